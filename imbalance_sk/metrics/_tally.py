@@ -1,0 +1,67 @@
+"""The margins of a confusion matrix, which are all that the metrics need."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from imbalance_sk._arguments import check_sample_weight
+from imbalance_sk._labels import encode_labels, label_vector
+
+
+class Tally(NamedTuple):
+    """By class, the weight of the rows predicted rightly, belonging to it, and predicted as it."""
+
+    right: np.ndarray
+    actual: np.ndarray
+    predicted: np.ndarray
+
+    @classmethod
+    def of_codes(
+        cls, true: np.ndarray, pred: np.ndarray, n_classes: int, weights: np.ndarray | None = None
+    ) -> Self:
+        if n_classes**2 <= len(true):
+            cells = np.bincount(true * n_classes + pred, weights, n_classes**2)
+            return cls.of_matrix(cells.reshape(n_classes, n_classes))
+        hits = true == pred
+        return cls(
+            np.bincount(true, hits if weights is None else hits * weights, n_classes),
+            np.bincount(true, weights, n_classes),
+            np.bincount(pred, weights, n_classes),
+        )
+
+    @classmethod
+    def of_matrix(cls, matrix: np.ndarray) -> Self:
+        return cls(matrix.diagonal(), matrix.sum(axis=1), matrix.sum(axis=0))
+
+
+def encode_together(**labels: Any) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Return the classes of several label vectors, and each vector's codes among them."""
+    encoded = {name: encode_labels(values, name) for name, values in labels.items()}
+    try:
+        union = sorted({label for classes, _ in encoded.values() for label in classes.tolist()})
+    except TypeError:
+        found = {name: classes[:5].tolist() for name, (classes, _) in encoded.items()}
+        raise ValueError(f"The labels have different types: {found}. Use one type.") from None
+    position = {label: i for i, label in enumerate(union)}
+    return np.array(union), [
+        codes
+        if len(classes) == len(union)
+        else np.array([position[c] for c in classes.tolist()])[codes]
+        for classes, codes in encoded.values()
+    ]
+
+
+def tally_labels(
+    y_true: Any, y_pred: Any, sample_weight: Any = None, **also: Any
+) -> tuple[np.ndarray, Tally]:
+    """Return the classes and their tally. Labels in `also` count as classes even without rows."""
+    y_true, y_pred = label_vector(y_true, "y_true"), label_vector(y_pred, "y_pred")
+    if len(y_true) != len(y_pred):
+        raise ValueError(f"y_true has {len(y_true)} rows but y_pred has {len(y_pred)}.")
+    weights = None
+    if sample_weight is not None:
+        weights = check_sample_weight(sample_weight, len(y_true))
+        if not (kept := weights > 0).all():
+            y_true, y_pred, weights = y_true[kept], y_pred[kept], weights[kept]
+    classes, (true, pred, *_) = encode_together(y_true=y_true, y_pred=y_pred, **also)
+    return classes, Tally.of_codes(true, pred, len(classes), weights)

@@ -1,0 +1,19 @@
+"""Choose or synthesise training rows."""
+
+from imbalance_sk.sampling._classifier import ResampledClassifier
+from imbalance_sk.sampling._images import ImageSampler
+from imbalance_sk.sampling._ratio import RatioSubsampler
+from imbalance_sk.sampling._rules import (
+    check_integer_input,
+    is_sampler,
+    source_rows,
+)
+
+__all__ = [
+    "ImageSampler",
+    "RatioSubsampler",
+    "ResampledClassifier",
+    "check_integer_input",
+    "is_sampler",
+    "source_rows",
+]

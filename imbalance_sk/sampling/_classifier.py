@@ -1,0 +1,89 @@
+"""Resampling as part of a classifier."""
+
+from typing import Any, Self
+
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.utils import Tags, assert_all_finite, column_or_1d, get_tags
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+
+from imbalance_sk._arguments import check_sample_weight
+from imbalance_sk._delegation import delegated, delegated_attribute
+from imbalance_sk.sampling._images import ImageSampler
+from imbalance_sk.sampling._rules import source_rows
+
+
+class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+    """Resample the training rows, then fit a classifier. Prediction resamples nothing.
+
+    It is the way into `sklearn.pipeline.Pipeline`, whose steps cannot change `y`.
+
+    Parameters
+    ----------
+    sampler : object with `fit_resample`, None or "passthrough"
+        It takes images as it would inside `ImageSampler`.
+    estimator : classifier
+
+    Attributes
+    ----------
+    sampler_, estimator_ : the fitted copies
+    classes_ : ndarray
+
+    Examples
+    --------
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from imbalance_sk import RatioSubsampler
+    >>> model = ResampledClassifier(RatioSubsampler(1), GaussianNB())
+    >>> model.fit([[0], [1], [2], [8], [9]], [0, 0, 0, 1, 1]).estimator_.class_count_
+    array([2., 2.])
+    """
+
+    def __init__(self, sampler: Any, estimator: Any) -> None:
+        self.sampler = sampler
+        self.estimator = estimator
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit. `sample_weight` follows picked rows, and is refused where rows are synthesised."""
+        labels = column_or_1d(y, warn=True)
+        assert_all_finite(labels, input_name="y")
+        weights = {}
+        if sample_weight is not None:
+            if not has_fit_parameter(self.estimator, "sample_weight"):
+                raise ValueError(
+                    f"sample_weight was passed, but {type(self.estimator).__name__}.fit takes "
+                    "none. Leave it out, or use an estimator that does."
+                )
+            weights["sample_weight"] = check_sample_weight(sample_weight, len(labels))
+        sampler = None
+        if self.sampler not in (None, "passthrough"):
+            wrapper = ImageSampler(self.sampler)
+            X, labels = wrapper.fit_resample(X, labels)
+            sampler = wrapper.sampler_
+            if weights and source_rows(sampler) is None:
+                raise ValueError(
+                    f"sample_weight cannot follow the rows through {sampler!r}, which makes new "
+                    "ones. Use class_weight, or a sampler that only picks rows."
+                )
+            weights = {name: values[source_rows(sampler)] for name, values in weights.items()}
+        self.estimator_ = clone(self.estimator).fit(X, labels, **weights)
+        self.sampler_ = sampler
+        return self
+
+    predict = delegated("predict")
+    predict_proba = delegated("predict_proba")
+    predict_log_proba = delegated("predict_log_proba")
+    decision_function = delegated("decision_function")
+    classes_ = delegated_attribute("classes_")
+    n_features_in_ = delegated_attribute("n_features_in_")
+    feature_names_in_ = delegated_attribute("feature_names_in_")
+
+    def _template(self) -> Any:
+        return getattr(self, "estimator_", self.estimator)
+
+    def _fitted(self) -> Any:
+        check_is_fitted(self)
+        return self.estimator_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags = get_tags(self.estimator).input_tags
+        return tags
