@@ -1,0 +1,56 @@
+"""Random changes to whole batches, on the batch's own device."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+AUGMENTATIONS = (None, "shift", "flip_shift")
+
+
+def _reach(side: int) -> int:
+    return 0 if side == 1 else max(1, round(side / 16))
+
+
+@dataclass(frozen=True)
+class Augmenter:
+    """Shifts by up to a sixteenth of each side, left-right flips, and blanked rectangles."""
+
+    augment: str | None
+    cutout: float
+    generator: torch.Generator
+
+    def __call__(self, images: Tensor) -> Tensor:
+        if self.augment:
+            images = self._shift(images)
+        if self.augment == "flip_shift":
+            # Batches are shuffled, so their first half is a random half.
+            half = (len(images) + int(len(images) % 2 and self._draw(2, 1))) // 2
+            images[:half] = images[:half].flip(3)
+        if self.cutout:
+            rows, columns = (self._span(side, len(images)) for side in images.shape[2:])
+            images *= 1 - rows[:, None, :, None] * columns[:, None, None, :]
+        return images
+
+    def _draw(self, bound: int, n: int) -> Tensor:
+        return torch.randint(bound, (n, 1), generator=self.generator, device=self.generator.device)
+
+    def _span(self, side: int, n: int) -> Tensor:
+        length = max(1, round(self.cutout * side))
+        offsets = torch.arange(side, device=self.generator.device) - self._draw(side, n)
+        return ((offsets >= -(length // 2)) & (offsets < length - length // 2)).float()
+
+    def _shift(self, images: Tensor) -> Tensor:
+        n, channels, height, width = images.shape
+        up, left = _reach(height), _reach(width)
+        pixels = images.permute(0, 2, 3, 1).reshape(1, n * height, width, channels)
+        padded = F.pad(pixels, (0, 0, left, left), mode="replicate") if left else pixels
+        # Each output line is one contiguous window of the padded batch, so it is copied whole.
+        windows = padded.flatten().unfold(0, width * channels, channels)
+        lines = torch.arange(-up, height - up, device=images.device) + self._draw(2 * up + 1, n)
+        lines.clamp_(0, height - 1)
+        lines += torch.arange(0, n * height, height, device=images.device)[:, None]
+        starts = lines * (width + 2 * left) + self._draw(2 * left + 1, n)
+        shifted = windows.index_select(0, starts.flatten())
+        return shifted.view(n, height, width, channels).permute(0, 3, 1, 2)

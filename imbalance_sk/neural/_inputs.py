@@ -1,0 +1,130 @@
+"""Rows in any layout and dtype to standardised float32 images, one batch at a time."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import torch
+from scipy import sparse
+
+from imbalance_sk._arguments import check_integer
+
+_MOST_COLOUR_CHANNELS = 4
+_SMALLEST_FLAT_IMAGE = 8
+_VALUES_A_CHUNK = 2**17
+
+
+def _read_flat(width: int) -> tuple[int, ...]:
+    side, colour_side = math.isqrt(width), math.isqrt(width // 3)
+    if side >= _SMALLEST_FLAT_IMAGE and side**2 == width:
+        return side, side
+    if colour_side >= _SMALLEST_FLAT_IMAGE and 3 * colour_side**2 == width:
+        s = colour_side
+        raise ValueError(
+            f"X has flat rows of {width} values, whose channel order is ambiguous. Pass "
+            f"image_shape=({s}, {s}, 3) or ({3}, {s}, {s}) for colour images, "
+            f"image_shape=(1, {width}) for a signal, or filters=() for a table."
+        )
+    return (width,)
+
+
+def _without_unit_axes(shape: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(n for n in shape if n != 1)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How to read one row."""
+
+    row_shape: tuple[int, ...]
+    channels_last: bool
+
+    @classmethod
+    def infer(
+        cls, given: tuple[int, ...], image_shape: Any, channel_axis: int | None, *, table: bool
+    ) -> Self:
+        if image_shape is None:
+            shape = _read_flat(given[0]) if len(given) == 1 and not table else given
+        elif np.ndim(image_shape) != 1:
+            raise ValueError(f"image_shape must be a tuple such as (28, 28), got {image_shape!r}.")
+        else:
+            shape = tuple(check_integer("each axis of image_shape", n) for n in image_shape)
+        if not 1 <= len(shape) <= 3 or 0 in shape:
+            raise ValueError(
+                f"A row of X (or image_shape) has shape {shape}; it must be flat, (H, W), "
+                "(H, W, C) or (C, H, W)."
+            )
+        if channel_axis is not None or len(shape) < 3:
+            last = channel_axis != 0 or len(shape) < 3
+        else:
+            many_bands = _MOST_COLOUR_CHANNELS < shape[0] == shape[1] != shape[2]
+            last = shape[2] <= _MOST_COLOUR_CHANNELS or many_bands
+        layout = cls(shape, last)
+        if not layout.reads(given):
+            raise ValueError(
+                f"image_shape={image_shape!r} does not describe rows of shape {given}. Give the "
+                "axes in the order in which X holds them, or leave image_shape out."
+            )
+        return layout
+
+    def reads(self, given: tuple[int, ...]) -> bool:
+        return _without_unit_axes(given) in (
+            _without_unit_axes(self.row_shape),
+            _without_unit_axes((math.prod(self.row_shape),)),
+        )
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """Channels, height and width."""
+        a, b, c = (1, 1, *self.row_shape)[-3:]
+        return (c, a, b) if self.channels_last and len(self.row_shape) == 3 else (a, b, c)
+
+    def pixels(self, X: Any, rows: Any) -> np.ndarray:
+        """Return the chosen rows, dense, as (n, height, width, channels) in their own dtype."""
+        chosen = X[rows].toarray() if sparse.issparse(X) else X[rows]
+        channels, height, width = self.shape
+        if self.channels_last:
+            return np.reshape(chosen, (-1, height, width, channels))
+        return np.reshape(chosen, (-1, channels, height, width)).transpose(0, 2, 3, 1)
+
+    def chunks(self, rows: np.ndarray, n_values: int) -> Iterator[np.ndarray]:
+        step = max(1, n_values // math.prod(self.row_shape))
+        return (rows[start : start + step] for start in range(0, len(rows), step))
+
+
+@dataclass(frozen=True)
+class Standardizer:
+    """Centres and scales images by channel, and one-row inputs by column."""
+
+    layout: Layout
+    mean: np.ndarray
+    inverse_scale: np.ndarray
+
+    @classmethod
+    def fit(cls, layout: Layout, X: Any, rows: np.ndarray) -> Self:
+        # Sums about one row stay exact for constant columns and accurate under a large offset.
+        origin = layout.pixels(X, rows[:1])[0].astype(np.float64, order="C")
+        total, squares = np.zeros_like(origin), np.zeros_like(origin)
+        for chunk in layout.chunks(rows, _VALUES_A_CHUNK):
+            centred = np.subtract(layout.pixels(X, chunk), origin, order="C")
+            total += centred.sum(axis=0)
+            squares += np.einsum("i...,i...->...", centred, centred)
+        mean = origin + total / len(rows)
+        variance = np.maximum(squares / len(rows) - (total / len(rows)) ** 2, 0)
+        if layout.shape[1] > 1:
+            variance = variance.mean(axis=(0, 1)) + mean.var(axis=(0, 1))
+            mean = mean.mean(axis=(0, 1))
+        scale = np.sqrt(variance)
+        scale[scale <= 1e-14 * np.abs(mean)] = 1
+        # Full-size copies give numpy one long inner loop instead of one of three channels.
+        full = np.ones_like(origin)
+        return cls(layout, mean * full, full / scale)
+
+    def batch(self, X: Any, rows: np.ndarray) -> torch.Tensor:
+        """Return the chosen rows as a channels-last (n, channels, height, width) tensor."""
+        values = self.layout.pixels(X, rows).astype(np.float64, order="C")
+        values -= self.mean
+        values *= self.inverse_scale
+        return torch.from_numpy(values).float().permute(0, 3, 1, 2)

@@ -1,0 +1,102 @@
+"""Layers that compute what torch's do, but faster or more safely for short fits."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from imbalance_sk.neural._winograd import WinogradConvolution, Workspace, pays_off
+
+
+class Convolution(nn.Conv2d):
+    """A size-preserving convolution. While it has a workspace, it trains by Winograd's method."""
+
+    workspace: Workspace | None = None
+
+    def __init__(self, n_in: int, n_out: int, kernel: tuple[int, int], *, bias: bool) -> None:
+        super().__init__(n_in, n_out, kernel, padding=(kernel[0] // 2, kernel[1] // 2), bias=bias)
+
+    def forward(self, input: Tensor) -> Tensor:
+        if self.workspace is not None and self.training and pays_off(input, self.weight):
+            output = WinogradConvolution.apply(input, self.weight, self.workspace)
+            return output if self.bias is None else output + self.bias[:, None, None]
+        output = super().forward(input)
+        if output.shape[2:] == input.shape[2:]:
+            return output
+        return output[:, :, : input.shape[2], : input.shape[3]]  # an even kernel overhangs by one
+
+
+class _Relayout(torch.autograd.Function):
+    """Change a map's memory format, and change its gradient's back."""
+
+    @staticmethod
+    def forward(ctx: Any, maps: Tensor, old: Any, new: Any) -> Tensor:
+        ctx.old = old
+        return maps.clone(memory_format=new)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        return gradient.contiguous(memory_format=ctx.old), None, None
+
+
+class BatchNorm(nn.BatchNorm2d):
+    """Batch normalisation, for maps or flat rows, whose statistics are right from the first step.
+
+    torch's running averages start at 0 and 1 and need dozens of steps to forget them.
+    """
+
+    n_updates = 0
+
+    def forward(self, input: Tensor) -> Tensor:
+        learn = self.training and input.numel() > input.shape[1]
+        self.n_updates += learn
+        momentum = max(0.1, 1 / max(self.n_updates, 1))
+        state = self.running_mean, self.running_var, self.weight, self.bias
+        if not (learn and input.is_cpu and input.ndim == 4 and input.shape[1] < 16):
+            return F.batch_norm(input, *state, learn, momentum)
+        # With few channels, the threads' channels-last sums share a cache line and stall.
+        planes = _Relayout.apply(input, torch.channels_last, torch.contiguous_format)
+        planes = F.batch_norm(planes, *state, learn, momentum)
+        return _Relayout.apply(planes, torch.contiguous_format, torch.channels_last)
+
+
+class Dropout(nn.Dropout):
+    """Dropout that spends 16 random bits on a unit, drawn from the fit's own generator."""
+
+    generator: torch.Generator | None = None
+
+    def forward(self, input: Tensor) -> Tensor:
+        if not self.training:
+            return input
+        words = torch.empty((input.numel() + 3) // 4, dtype=torch.int64, device=input.device)
+        draws = words.random_(-(2**63), None, generator=self.generator).view(torch.int16)
+        n_dropped = min(round(self.p * 2**16), 2**16 - 1)
+        mask = torch.empty_like(input)
+        mask.copy_(draws.as_strided(mask.shape, mask.stride()).ge_(n_dropped - 2**15))
+        return input * mask.mul_(2**16 / (2**16 - n_dropped))
+
+
+class Shortcut(nn.Sequential):
+    """Layers whose input is added to their output."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return input + super().forward(input)
+
+
+class FlattenPixels(nn.Module):
+    """Flatten pixel by pixel, which needs no copy for channels-last maps."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return input.permute(0, 2, 3, 1).flatten(1)
+
+
+class CosineLinear(nn.Linear):
+    """Scaled cosines as logits, so that a margin cannot be undone by larger weights."""
+
+    def __init__(self, n_in: int, n_out: int, scale: float) -> None:
+        super().__init__(n_in, n_out, bias=False)
+        self.scale = scale
+
+    def forward(self, input: Tensor) -> Tensor:
+        return self.scale * F.linear(F.normalize(input), F.normalize(self.weight))

@@ -1,0 +1,41 @@
+"""Optimisers, their defaults and the learning-rate schedule."""
+
+import math
+from typing import Any, NamedTuple
+
+import torch
+
+SCHEDULES = ("one_cycle", "constant")
+_WARM_UP_SHARE = 0.2
+
+
+class _Optimizer(NamedTuple):
+    kind: type[torch.optim.Optimizer]
+    defaults: dict[str, float]
+
+
+OPTIMIZERS = {
+    "adamw": _Optimizer(torch.optim.AdamW, {"lr": 0.005, "weight_decay": 0.1}),
+    "adam": _Optimizer(torch.optim.Adam, {"lr": 0.003, "weight_decay": 0.0}),
+    "sgd": _Optimizer(torch.optim.SGD, {"lr": 0.05, "weight_decay": 5e-4, "momentum": 0.9}),
+}
+
+
+def optimizer_arguments(name: str, device: torch.device, **settings: float | str) -> dict[str, Any]:
+    """Return skorch's arguments for an optimiser; a setting of "auto" takes its default."""
+    kind, defaults = OPTIMIZERS[name]
+    chosen = defaults | {key: float(value) for key, value in settings.items() if value != "auto"}
+    return {
+        "optimizer": kind,
+        "lr": chosen.pop("lr"),
+        "optimizer__fused": device.type == "cpu" or None,
+        **{f"optimizer__{key}": value for key, value in chosen.items()},
+    }
+
+
+def one_cycle(step: int, n_steps: int) -> float:
+    """Return the share of the peak rate: a linear rise, then half a cosine down to zero."""
+    progress = (step + 0.5) / n_steps
+    if progress < _WARM_UP_SHARE:
+        return progress / _WARM_UP_SHARE
+    return (1 + math.cos(math.pi * (progress - _WARM_UP_SHARE) / (1 - _WARM_UP_SHARE))) / 2

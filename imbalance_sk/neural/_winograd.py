@@ -1,0 +1,164 @@
+"""Convolution with fewer multiplications, for training in float32 on a CPU.
+
+torch's direct convolution already runs at the processor's peak rate, so only less arithmetic
+is faster. Toom-Cook (Winograd) convolution evaluates each tile and each kernel as a polynomial
+at a few points, multiplies there, and interpolates back: for an 8 x 8 map and a 3 x 3 kernel,
+100 products a channel pair instead of 576.
+"""
+
+import functools
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+# With the point at infinity these make ten. More would push the relative error past 1e-4.
+_POINTS = (0, 1, -1, 2, -1 / 2, -2, 1 / 2, 4 / 3, -3 / 4)
+# Measured: transforming one value costs about as much as this many multiply-adds.
+_TRANSFORM_COST = 45
+# Multiply-adds below which the extra calls cost more than they save.
+_LEAST_WORK = 3e7
+
+
+class Workspace:
+    """Buffers reused from step to step: fresh pages cost more than the products written there."""
+
+    def __init__(self) -> None:
+        self._buffers: dict[Any, Tensor] = {}
+
+    def get(self, key: Any, *shape: int) -> Tensor:
+        size = math.prod(shape)
+        if key not in self._buffers or len(self._buffers[key]) < size:
+            self._buffers[key] = torch.empty(size, dtype=torch.float32)
+        return self._buffers[key][:size].view(shape)
+
+
+@dataclass(frozen=True)
+class _Axis:
+    """The transforms of one image axis, with padding and tiling folded in."""
+
+    n_tiles: int
+    n_points: int
+    data: Tensor
+    output: Tensor
+    kernel: Tensor
+
+
+@functools.cache
+def _tiling(length: int, kernel: int) -> tuple[int, int]:
+    """Return the number of tiles and of points a tile that need the fewest products."""
+    n_tiles = math.ceil(length / (len(_POINTS) + 2 - kernel))
+    return n_tiles, math.ceil(length / n_tiles) + kernel - 1
+
+
+@functools.cache
+def _axis(length: int, kernel: int, tile_major: bool) -> _Axis:
+    n_tiles, n_points = _tiling(length, kernel)
+    tile = n_points - kernel + 1
+
+    def evaluation(n_coefficients: int) -> np.ndarray:
+        finite = np.vander(np.array(_POINTS[: n_points - 1]), n_coefficients, increasing=True)
+        return np.vstack([finite, np.eye(n_coefficients)[-1]])
+
+    def tiled(block: np.ndarray, padding: int) -> Tensor:
+        matrix = np.zeros((n_tiles, n_points, n_tiles * tile + kernel))
+        for i in range(n_tiles):
+            matrix[i, :, i * tile : i * tile + block.shape[1]] = block
+        matrix = matrix[:, :, padding : padding + length]
+        ordered = matrix if tile_major else matrix.swapaxes(0, 1)
+        return torch.tensor(ordered.reshape(-1, length), dtype=torch.float32)
+
+    return _Axis(
+        n_tiles,
+        n_points,
+        data=tiled(np.linalg.inv(evaluation(n_points)).T, kernel // 2),
+        output=tiled(evaluation(tile), 0),
+        kernel=torch.tensor(evaluation(kernel), dtype=torch.float32),
+    )
+
+
+def pays_off(images: Tensor, weight: Tensor) -> bool:
+    """Decide from shapes alone, never by timing, so that a seed always gives one result."""
+    n_rows, n_in, height, width = images.shape
+    n_out, _, kernel_height, kernel_width = weight.shape
+    direct = height * width * kernel_height * kernel_width * n_in * n_out
+    if kernel_height != kernel_width or kernel_width not in (3, 5, 7):
+        return False
+    # The transform matrices are dense, so their cost grows with the side of the map.
+    if n_rows * direct < _LEAST_WORK or max(height, width) > 32:
+        return False
+    tiles_high, points_high = _tiling(height, kernel_height)
+    tiles_wide, points_wide = _tiling(width, kernel_width)
+    per_tile = n_in * n_out + _TRANSFORM_COST * (n_in + n_out)
+    kernels = _TRANSFORM_COST * n_in * n_out / n_rows
+    return points_high * points_wide * (tiles_high * tiles_wide * per_tile + kernels) < direct
+
+
+def _to_points(images: Tensor, down: Tensor, across: Tensor, space: Workspace, key: Any) -> Tensor:
+    n_rows, n_channels, height, width = images.shape
+    pixels = space.get("pixels", height, width, n_rows, n_channels)
+    pixels.copy_(images.permute(2, 3, 0, 1))
+    half = space.get("half", len(down), width, n_rows * n_channels)
+    torch.mm(down, pixels.view(height, -1), out=half.view(len(down), -1))
+    points = space.get(key, len(down), len(across), n_rows * n_channels)
+    return torch.bmm(across.expand(len(down), -1, -1), half, out=points)
+
+
+def _to_images(
+    points: Tensor, down: Tensor, across: Tensor, space: Workspace, n_rows: int
+) -> Tensor:
+    height, width, n_channels = down.shape[1], across.shape[1], points.shape[-1]
+    half = space.get("half", len(down), width, n_rows * n_channels)
+    torch.bmm(across.T.expand(len(down), -1, -1), points.view(len(down), len(across), -1), out=half)
+    pixels = space.get("pixels", height, width, n_rows, n_channels)
+    torch.mm(down.T, half.view(len(down), -1), out=pixels.view(height, -1))
+    return pixels.permute(2, 3, 0, 1).clone(memory_format=torch.channels_last)
+
+
+class WinogradConvolution(torch.autograd.Function):
+    """`conv2d(images, weight, padding="same")` for an odd, square kernel."""
+
+    @staticmethod
+    def forward(ctx: Any, images: Tensor, weight: Tensor, space: Workspace) -> Tensor:
+        n_rows, n_in, height, width = images.shape
+        n_out, _, size, _ = weight.shape
+        down, across = _axis(height, size, True), _axis(width, size, False)
+        n_points = down.n_points * across.n_points
+        evaluate = torch.kron(down.kernel, across.kernel)
+
+        kernels = space.get(("kernels", id(weight)), n_points, n_out, n_in)
+        taps = weight.permute(2, 3, 0, 1).reshape(size * size, -1)
+        torch.mm(evaluate, taps, out=kernels.view(n_points, -1))
+        tiles = _to_points(images, down.data, across.data, space, ("tiles", id(weight)))
+        tiles = tiles.view(down.n_tiles, n_points, -1, n_in)
+        products = space.get("products", *tiles.shape[:3], n_out)
+        for band, out in zip(tiles, products, strict=True):
+            torch.bmm(band, kernels.mT, out=out)
+
+        ctx.save_for_backward(tiles, kernels)
+        ctx.plan = down, across, evaluate, space, size
+        return _to_images(products, down.output, across.output, space, n_rows)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor, None]:
+        tiles, kernels = ctx.saved_tensors
+        down, across, evaluate, space, size = ctx.plan
+        n_points, n_out, n_in = kernels.shape
+        products = _to_points(gradient, down.output, across.output, space, "products")
+        products = products.view(down.n_tiles, n_points, -1, n_out)
+
+        by_kernel = space.get("gradient", *kernels.shape)
+        for i, (band, product) in enumerate(zip(tiles, products, strict=True)):
+            by_kernel.baddbmm_(product.mT, band, beta=float(i > 0))
+        by_tap = evaluate.T @ by_kernel.view(n_points, -1)
+        by_weight = by_tap.view(size, size, n_out, n_in).permute(2, 3, 0, 1)
+        if not ctx.needs_input_grad[0]:
+            return None, by_weight, None
+
+        by_tile = space.get("gradient", *tiles.shape)
+        for product, out in zip(products, by_tile, strict=True):
+            torch.bmm(product, kernels, out=out)
+        return _to_images(by_tile, down.data, across.data, space, len(gradient)), by_weight, None
