@@ -1,0 +1,68 @@
+"""Arrange trials in a tree, by the leading pipeline steps that they have in common."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+
+from imbalance_sk.model_selection._steps import is_skipped, is_stepwise
+from imbalance_sk.model_selection._trials import Study, Trial
+
+
+@dataclass
+class Branch:
+    """Trials that share their first `depth` steps: some go on alone, some share further steps."""
+
+    depth: int
+    trials: list[Trial] = field(default_factory=list)
+    branches: list["Branch"] = field(default_factory=list)
+
+    def __iter__(self) -> Iterator[Trial]:
+        yield from self.trials
+        for branch in self.branches:
+            yield from branch
+
+
+class StepSharing:
+    """Knows which factors, and whether the seed, bear on each leading step."""
+
+    def __init__(self, study: Study) -> None:
+        self._study = study
+        self._traits: dict[Hashable, tuple[bool, bool]] = {}
+        estimator, grid = study.candidates.estimator, study.candidates.grid
+        shareable = is_stepwise(estimator) and not {"steps", "transform_input"} & {*grid.names}
+        self._steps = [name for name, _ in estimator.steps[:-1]] if shareable else []
+        self._factors = [
+            [i for i in grid.factors if grid.names[i].partition("__")[0] == step]
+            for step in self._steps
+        ]
+
+    def arrange(self, trials: list[Trial], depth: int = 0) -> Branch:
+        tree = Branch(depth)
+        if depth == len(self._steps):
+            tree.trials = trials
+            return tree
+        groups = defaultdict(list)
+        for trial in trials:
+            levels = tuple(trial.run[i] for i in self._factors[depth])
+            skipped, seeded = self._traits_of(trial, depth, levels)
+            groups[skipped, levels, trial.split, seeded and trial.repeat].append(trial)
+        for (skipped, *_), group in groups.items():
+            below = self.arrange(group, depth + 1)
+            # A stage is kept only where it saves work and no later stage serves the same trials.
+            if skipped or len(below.trials) + len(below.branches) == 1:
+                tree.trials += below.trials
+                tree.branches += below.branches
+            else:
+                tree.branches.append(below)
+        return tree
+
+    def _traits_of(self, trial: Trial, depth: int, levels: Hashable) -> tuple[bool, bool]:
+        if (depth, levels) not in self._traits:
+            candidates = self._study.candidates
+            model = candidates.build(trial.run)
+            seeded = candidates.seeds(model, 0, replace=self._study.n_repeats > 1)
+            self._traits[depth, levels] = (
+                is_skipped(model.steps[depth][1]),
+                any(name.partition("__")[0] == self._steps[depth] for name in seeded),
+            )
+        return self._traits[depth, levels]

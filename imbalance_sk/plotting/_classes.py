@@ -1,0 +1,127 @@
+"""Figures of per-class results."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from imbalance_sk._arguments import check_option
+from imbalance_sk.metrics import best_class_report, best_confusion
+from imbalance_sk.plotting._canvas import (
+    as_typed,
+    axes,
+    grouped_bars,
+    legend,
+    rows_axes,
+    series_style,
+    wrapped,
+)
+
+_METRICS = ("recall", "precision", "f1", "g_mean", "p_mean", "specificity")
+_MOST_CLASSES = 20
+
+
+def _reports(models: Any) -> dict[Any, pd.DataFrame]:
+    named = models if isinstance(models, Mapping) else {None: models}
+    return {
+        name: model if isinstance(model, pd.DataFrame) else best_class_report(model)
+        for name, model in named.items()
+    }
+
+
+def plot_class_scores(models: Any, *, metric: str = "recall", ax: Axes | None = None) -> Axes:
+    """Draw one bar a class and model, rarest class first, for at most twenty classes.
+
+    `models` is a fitted search (its winner), a `class_report`, or a dict of these by name.
+    """
+    check_option("metric", metric, _METRICS)
+    reports = _reports(models)
+    sizes = next(iter(reports.values()))["support"].sort_values(kind="stable")
+    classes = sizes.index[:_MOST_CLASSES]
+    ax, rows = rows_axes(
+        ax, classes, least_lines=0.6 * len(reports), extra=0.7 + 0.2 * len(reports)
+    )
+    groups = grouped_bars(ax, rows, [r[metric].reindex(classes) for r in reports.values()])
+    if list(reports) == [None]:
+        ax.bar_label(groups[0], fmt="%.2f", padding=3, fontsize="small")
+    else:
+        legend(ax, groups, reports)
+    cut = f" (rarest {_MOST_CLASSES} of {len(sizes)} classes)" * (len(sizes) > _MOST_CLASSES)
+    ax.set(xlim=(0, 1.15), xticks=np.linspace(0, 1, 6), xlabel=metric + cut)
+    return ax
+
+
+def plot_radar(
+    models: Any, *, metric: str = "recall", label: Any = None, ax: Axes | None = None
+) -> Axes:
+    """Draw one polygon a model, with one spoke a class. `ax` must be polar.
+
+    With a class's `label`, the spokes are that class's metrics instead. So they are for the
+    rarest class where there are fewer than three classes or over twenty. `models` is as in
+    `plot_class_scores`.
+    """
+    check_option("metric", metric, _METRICS)
+    if ax is not None and ax.name != "polar":
+        raise ValueError("ax must be polar: make it with subplot_kw={'projection': 'polar'}.")
+    reports = _reports(models)
+    first = next(iter(reports.values()))
+    if label is None and 3 <= len(first) <= _MOST_CLASSES:
+        spokes, title = first.index.tolist(), metric
+        values = [report[metric].reindex(spokes) for report in reports.values()]
+    else:
+        label = first["support"].idxmin() if label is None else label
+        check_option("label", label, first.index.tolist())
+        spokes, title = list(_METRICS), f"class {label}"
+        values = [report.loc[label, spokes] for report in reports.values()]
+
+    ax = axes(ax, 4.4 + 0.1 * len(reports), polar=True)
+    angles = np.pi / 2 - np.linspace(0, 2 * np.pi, len(spokes), endpoint=False)
+    closed = [*range(len(spokes)), 0]
+    lines = [
+        ax.plot(angles[closed], v.to_numpy(float)[closed], markersize=4, **series_style(i))[0]
+        for i, v in enumerate(values)
+    ]
+    ax.set_xticks(angles % (2 * np.pi), [wrapped(s, 12) for s in spokes], **as_typed())
+    for tick, x in zip(ax.get_xticklabels(), np.cos(angles), strict=True):
+        tick.set_horizontalalignment("left" if x > 0.1 else "right" if x < -0.1 else "center")
+    ax.set(xlim=(0, 2 * np.pi), ylim=(0, 1), yticks=[0.25, 0.5, 0.75])
+    ax.set(rlabel_position=90 - 180 / len(spokes))
+    ax.tick_params(axis="y", labelsize="x-small")
+    ax.tick_params(axis="x", pad=0)
+    ax.set_xlabel(wrapped(title, 50), fontweight="bold", **as_typed())
+    if list(reports) != [None]:
+        legend(ax, lines, reports)
+    return ax
+
+
+def plot_confusion_matrix(study: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw the share of each true class that goes to each predicted class.
+
+    `study` is a fitted search, whose winner's trials are pooled, or a matrix of counts with true
+    classes in rows.
+    """
+    matrix = best_confusion(study) if hasattr(study, "fit") else pd.DataFrame(study)
+    counts, n = matrix.to_numpy(float), len(matrix)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+    ticks = np.arange(0, n, -(-n // _MOST_CLASSES))
+    names = [str(name) for name in matrix.index[ticks]]
+    width = 14 if len(ticks) <= 4 else 18
+    # Many names get one line each; they are cut in the middle, since their ends often differ.
+    labels = [
+        wrapped(name, width) if len(ticks) <= 4 or len(name) <= width else f"{name[:9]}…{name[-8:]}"
+        for name in names
+    ]
+    ax = axes(ax, 4.4)
+    image = ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="antialiased")
+    text = {"fontsize": "small", **as_typed()}
+    upright = max(map(len, labels)) * len(ticks) > 36
+    ax.set_xticks(ticks, labels, rotation=90 * upright, **text)
+    ax.set_yticks(ticks, labels, **text)
+    ax.set(xlabel="Predicted class", ylabel="True class")
+    ax.figure.colorbar(image, ax=ax, shrink=0.7, format=lambda share, _: f"{share:.0%}")
+    for i, j in np.argwhere(shares >= 0.005) if n <= 12 else ():
+        colour, size = "white" if shares[i, j] > 0.6 else "black", "x-small" if n > 5 else None
+        ax.text(j, i, f"{100 * shares[i, j]:.0f}", ha="center", va="center", c=colour, size=size)
+    return ax

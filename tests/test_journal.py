@@ -1,0 +1,257 @@
+import json
+import os
+import resource
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from probes import Probe, noted
+from scipy import sparse
+from sklearn.exceptions import FitFailedWarning
+from sklearn.model_selection import ShuffleSplit, StratifiedKFold
+from test_shared_work import assert_same_tables
+
+from imbalance_sk import CNNClassifier, FactorialSearchCV
+from imbalance_sk.exceptions import AnovaWarning, JournalError, JournalWarning
+from imbalance_sk.model_selection._fingerprint import Fingerprinter
+from imbalance_sk.model_selection._journal import Journal
+
+TESTS = Path(__file__).parent
+
+
+@pytest.fixture
+def journal(tmp_path):
+    return tmp_path / "study.jsonl"
+
+
+@pytest.fixture
+def run(table, journal, tmp_path):
+    """Run a study of 6 trials, and return it with the number of fits that it made."""
+
+    def run(X=table[0], y=table[1], grid=None, weights=None, probe=None, **settings):
+        defaults = {"cv": StratifiedKFold(3, shuffle=True), "journal": journal, "refit": False}
+        estimator = Probe(log=tmp_path / "log", **probe or {})
+        search = FactorialSearchCV(estimator, grid or {"width": [3, 8]}, **defaults | settings)
+        search.fit(X, y, **{} if weights is None else {"sample_weight": weights})
+        return search, len(noted(tmp_path / "log", "fit"))
+
+    return run
+
+
+def test_only_what_is_new_is_trained(run):
+    first, n_fits = run()
+    again, n_again = run()
+    assert (n_fits, n_again) == (6, 0)
+    assert_same_tables(first, again)
+    assert run(grid={"width": [5, 8, 3]})[1] == 3
+    assert run(grid={"width": [3, 8], "noise": [0.3, 1]})[1] == 6
+    wider, n_fits = run(n_repeats=2)
+    assert n_fits == 6
+    assert_same_tables(wider, run(n_repeats=2, journal=None, random_state=first.seed_)[0])
+
+
+def test_any_change_trains_again(run, table):
+    X, y = table
+    run(random_state=0)
+    one_value, one_label = X.copy(), y.copy()
+    one_value[-1, -1] += 1e-9
+    one_label[0] = (y[0] + 1) % 3
+    for change in (
+        {"X": one_value},
+        {"y": one_label},
+        {"weights": np.ones(300)},
+        {"weights": np.arange(300.0)},
+        {"probe": {"noise": 0.31}},
+        {"scoring": "g_mean"},
+        {"minority": 1},
+        {"cv": StratifiedKFold(3)},
+        {"random_state": 1},
+    ):
+        assert run(**{"random_state": 0} | change)[1] == 6, change
+    assert run(X=np.asfortranarray(X), random_state=0)[1] == 0
+
+
+def test_failed_trials_are_tried_again_and_others_are_not(run, monkeypatch):
+    grid = {"mode": ["ok", "diverge", "stuck", "fail"]}
+    with pytest.warns(FitFailedWarning), pytest.warns(AnovaWarning):
+        run(grid=grid)
+    monkeypatch.setenv("PROBE_MENDED", "1")
+    search, n_fits = run(grid=grid)
+    assert n_fits == 3
+    assert search.results_["status"][::3].tolist() == ["ok", "diverged", "stuck", "ok"]
+
+
+def test_a_torn_last_line_costs_at_most_that_trial(run, journal):
+    expected, _ = run(random_state=0)
+    whole = journal.read_bytes()
+    last = whole.rindex(b"\n", 0, -1) + 1
+    for end, n_lost in ((len(whole) - 1, 0), (len(whole) - 2, 1), (last + 1, 1), (9, 6)):
+        journal.write_bytes(whole[:end])
+        search, n_fits = run(random_state=0)
+        assert n_fits == n_lost
+        assert_same_tables(search, expected)
+        assert len(pd.read_json(journal, lines=True)) == 6
+
+
+def test_kill_nine_loses_no_finished_trial(table, journal, tmp_path):
+    np.savez(tmp_path / "data.npz", *table)
+    script = f"""
+import numpy as np
+from probes import Probe
+from imbalance_sk import FactorialSearchCV
+grid = {{"width": range(1, 9)}}
+search = FactorialSearchCV(Probe(pause=0.01), grid, n_repeats=4, journal={str(journal)!r})
+search.fit(*np.load({str(tmp_path / "data.npz")!r}).values())
+"""
+    kept = b""
+    for n_lines in np.random.default_rng(0).integers(5, 25, size=2).cumsum():
+        with subprocess.Popen([sys.executable, "-c", script], cwd=TESTS) as process:
+            while not journal.exists() or journal.read_bytes().count(b"\n") < n_lines:
+                assert process.poll() is None
+                time.sleep(0.003)
+            process.kill()
+        assert journal.read_bytes().startswith(kept)
+        kept = journal.read_bytes().rpartition(b"\n")[0]
+    search = FactorialSearchCV(
+        Probe(pause=0.01), {"width": range(1, 9)}, n_repeats=4, journal=journal
+    )
+    search.fit(*table)
+    assert len(pd.read_json(journal, lines=True)) == 160
+    unbroken = FactorialSearchCV(Probe(), search.param_grid, n_repeats=4, random_state=search.seed_)
+    assert_same_tables(search, unbroken.fit(*table))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"a,b\n1,2\n", "not a journal"),
+        (b"notes without a line end", "not a journal"),
+        (b'{"format": "other"}\n', "not a journal"),
+        (b"\x89PNG\xff\xfe", "not a journal"),
+        (b'{"format": "imbalance_sk.journal", "version": 2}\n{"torn', "version 2"),
+        (b'{"format": "imbalance_sk.journal", "vers\n{}\n', "Line 1.*damaged"),
+    ],
+)
+def test_other_files_are_refused_and_left_untouched(content, message, run, journal):
+    journal.write_bytes(content)
+    with pytest.raises(JournalError, match=message):
+        run()
+    assert journal.read_bytes() == content
+
+
+def test_a_busy_or_unwritable_journal_fails_before_training(run, journal, tmp_path):
+    (tmp_path / "link").symlink_to(journal)
+    with Journal(journal), pytest.raises(JournalError, match="in use"):
+        run(journal=tmp_path / "link")
+    for path in (tmp_path, tmp_path / "absent" / "study.jsonl"):
+        with pytest.raises(JournalError, match="cannot be written"):
+            run(journal=path)
+    assert not noted(tmp_path / "log")
+
+
+def test_a_full_disk_stops_with_a_journal_that_resumes(run, journal):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    handler = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (3000, limits[1]))
+    try:
+        with pytest.raises(JournalError, match="disk space"):
+            run()
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        signal.signal(signal.SIGXFSZ, handler)
+    assert 0 < len(pd.read_json(journal, lines=True)) < 6
+    run()
+    assert len(pd.read_json(journal, lines=True)) == 6
+
+
+def test_other_library_versions_are_reported(run, journal):
+    run()
+    journal.write_text(
+        journal.read_text().replace(f'"numpy": "{np.__version__}"', '"numpy": "0.1"')
+    )
+    with pytest.warns(JournalWarning, match="numpy 0.1"):
+        assert run()[1] == 0
+
+
+@pytest.mark.filterwarnings("ignore::imbalance_sk.exceptions.JournalWarning")
+def test_a_version_1_journal_opens_whole(journal):
+    stored = (TESTS / "data" / "journal_v1.jsonl").read_text()
+    journal.write_text(stored)
+    entries = [json.loads(line) for line in stored.splitlines()]
+    assert {entry["status"] for entry in entries} == {"ok", "stuck", "diverged", "failed"}
+    with Journal(journal) as opened:
+        outcomes = [opened.recall(entry["key"]) for entry in entries]
+    for entry, outcome in zip(entries, outcomes, strict=True):
+        if entry["status"] != "failed":
+            assert (outcome.status, outcome.scores) == (entry["status"], entry["scores"])
+    assert journal.read_text() == stored
+
+
+def test_keys_stay_the_same_across_releases():
+    """Changing this digest makes every stored journal train again."""
+    value = [np.arange(6.0).reshape(2, 3), {"a": (1, None)}, ShuffleSplit, 0.1]
+    assert (
+        Fingerprinter()(value) == "9f8c9381463e59333101df6edc01a9f5befbc65530589fc940edb327edef0cfe"
+    )
+
+
+NETWORK = """
+from torch import nn
+WIDTH = 4
+class Head(nn.Linear):
+    def forward(self, x):
+        return super().forward(x.flatten(1)) * 1
+def network(channels, n_classes, kernel=1):
+    return nn.Sequential(nn.Conv2d(channels, WIDTH, kernel), nn.ReLU(), Head(WIDTH * 64, n_classes))
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "same"),
+    [
+        ("WIDTH = 4", "\n# a comment\nWIDTH = 4", True),
+        ("WIDTH = 4", "WIDTH = 5", False),
+        ("ReLU", "Tanh", False),
+        ("* 1", "* 2", False),
+        ("kernel=1", "kernel=3", False),
+    ],
+)
+def test_editing_a_network_changes_its_fingerprint(old, new, same):
+    def digest(source):
+        namespace = {"__name__": "notebook"}
+        exec(source, namespace)
+        return Fingerprinter()(CNNClassifier(module=namespace["network"]))
+
+    assert (digest(NETWORK) == digest(NETWORK.replace(old, new))) == same
+
+
+def test_fingerprints_tell_data_apart_and_repeat_in_another_process():
+    def scaled(by):
+        return lambda x: x * by
+
+    frame = pd.DataFrame({"a": [1, 2], "b": pd.Categorical(["x", "y"]), "c": ["p", None]})
+    values = [
+        *(frame, frame.rename(columns={"a": "z"}), frame.assign(c=["p", "q"]), frame[::-1]),
+        *(np.eye(2), np.eye(2).ravel(), np.eye(2).view("int64"), sparse.eye(2), 2 * sparse.eye(2)),
+        *(["ab", "c"], ["a", "bc"], 1, 1.0, True, "1", scaled(1), scaled(2), np.sum, np.mean),
+        *(np.random.RandomState(0), np.random.RandomState(1), np.ma.masked_equal([1, 2], 1)),
+        np.array([1, 2]),
+    ]
+    assert len({Fingerprinter()(value) for value in values}) == len(values)
+    value = "[{'a', 'b', 'c'}, Probe(), CNNClassifier(module=lambda c, k: c in {'x', 'y'})]"
+    script = (
+        "from test_journal import Probe, CNNClassifier, Fingerprinter;"
+        f"print(Fingerprinter()({value}))"
+    )
+    other = subprocess.check_output(
+        [sys.executable, "-c", script],
+        cwd=TESTS,
+        env={**os.environ, "PYTHONHASHSEED": "1"},
+        text=True,
+    )
+    assert other.strip() == Fingerprinter()(eval(value))

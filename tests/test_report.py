@@ -1,0 +1,153 @@
+import base64
+import html
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from matplotlib import pyplot
+from probes import Probe
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import ShuffleSplit
+
+from imbalance_sk import FactorialSearchCV, class_report, compare_studies, plotting
+from imbalance_sk.__main__ import demo
+
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::UserWarning", "ignore::sklearn.exceptions.FitFailedWarning"
+)
+CLASSES = np.array(["<script>x</script>", "R&D $\\bad{$", "_кошка 猫"])
+MODES = ["<b>&amp;", "_$x^$", "fail"]
+
+
+@pytest.fixture(scope="module")
+def search(table):
+    grid = {"width": [1, 4, 8], "mode": MODES}
+    with pytest.warns((UserWarning, RuntimeWarning)):
+        return FactorialSearchCV(Probe(), grid, random_state=0).fit(table[0], CLASSES[table[1]])
+
+
+@pytest.fixture(autouse=True)
+def no_figure_is_left_open():
+    yield
+    pyplot.close("all")
+
+
+def texts(artists):
+    return [artist.get_text() for artist in artists]
+
+
+def test_the_report_is_self_contained_and_keeps_text_as_text(search, tmp_path):
+    page = search.report(tmp_path / "study.html").read_text(encoding="utf-8")
+    assert not pyplot.get_fignums()
+    assert not re.search(r"<script|<b>|<on>|url\(|(src|href)=\"(?!data:)", page)
+    pictures = [base64.b64decode(s).decode() for s in re.findall(r'base64,([^"]+)', page)]
+    assert len(pictures) >= 6
+    for name in [*CLASSES, *MODES]:
+        assert name in html.unescape(page)
+        assert name in html.unescape("".join(pictures))
+    parts = [
+        "width = ",
+        "Effects<",
+        "Analysis of variance",
+        "Classes<",
+        "Best candidates",
+        "broken",
+    ]
+    positions = [page.rindex(p) if p == "broken" else page.index(p) for p in parts]
+    assert positions == sorted(positions)
+    assert "optimistic" in page
+    assert all(f"<summary>{name}<" in page for name in search.anovas_ if name != "macro_f1")
+
+
+def test_a_failed_write_leaves_the_earlier_report(search, tmp_path, monkeypatch):
+    def full_disk(path, text, **_):
+        path.write_bytes(b"half")
+        raise OSError("No space left on device")
+
+    (tmp_path / "study.html").write_text("earlier")
+    monkeypatch.setattr(Path, "write_text", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        search.report(tmp_path / "study.html")
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_reports_of_odd_studies(table, tmp_path):
+    X, y = table
+    grid = {"alpha": [1, 100, 1e4], "fit_intercept": [True, False], "positive": [True, False]}
+    one = ShuffleSplit(1, random_state=0)
+    for study, expected in [
+        (FactorialSearchCV(Ridge(), grid, cv=one).fit(X[:, 1:], X[:, 0]), "only noise lie along"),
+        (FactorialSearchCV(Probe(mode="stuck"), {"width": [1, 2]}).fit(X, y), "beats guessing"),
+        (FactorialSearchCV(Probe(), {"width": [1, 8]}, cv=one).fit(X, y), "Could not be tested"),
+        (FactorialSearchCV(Probe(), {"mode": ["ok", "fail"]}).fit(X, y), "cannot be estimated"),
+    ]:
+        assert expected in study.report(tmp_path / "odd.html").read_text(encoding="utf-8")
+
+
+def test_a_notebook_shows_the_table_and_verdict(search):
+    shown = search._repr_mimebundle_()["text/html"]
+    assert shown == search._repr_html_()
+    assert "What matters" in shown
+    assert "width * mode" in shown
+    assert "<on>" not in shown
+    assert "What matters" not in FactorialSearchCV(Probe(), {"width": [1, 2]})._repr_html_()
+
+
+def test_figures_draw_the_tables_values(search):
+    shares = search.anova_[:-1].sort_values("n2", ascending=False)
+    for source in (search, search.analysis_, search.anova_):
+        ax = plotting.plot_effects(source)
+        assert texts(ax.get_yticklabels()) == shares["Source"].tolist()
+        assert [bar.get_width() for bar in ax.patches] == pytest.approx(shares["n2"].tolist())
+
+    ax = plotting.plot_main_effects(search, "width", metric="g_mean")
+    means = search.analyze("g_mean").marginal_means("width")
+    np.testing.assert_allclose(ax.lines[0].get_xdata().astype(float), means["mean"])
+    assert texts(ax.get_legend().get_texts())[0].startswith("most_frequent 0")
+
+    ax = plotting.plot_interaction(search, "width", "mode")
+    means = search.analysis_.marginal_means("width", "mode")["mean"]
+    np.testing.assert_allclose(ax.lines[1].get_xdata().astype(float), means[1::3])
+    assert texts(ax.get_legend().get_texts()) == MODES
+
+    shown = plotting.plot_confusion_matrix(search).images[0].get_array()
+    recalls = sorted(bar.get_width() for bar in plotting.plot_class_scores(search).patches)
+    np.testing.assert_allclose(sorted(shown.diagonal()), recalls)
+
+
+def test_figures_take_axes_and_awkward_names(search, table):
+    y = CLASSES[table[1]]
+    models = {"_a $": search, "b": class_report(y, y[::-1])}
+    studies = {"$1$": search, "_2": search}
+    for plot, data in [
+        (plotting.plot_half_normal, search),
+        (plotting.plot_residuals, search),
+        (plotting.plot_class_scores, models),
+        (plotting.plot_radar, models),
+        (plotting.plot_studies, studies),
+        (plotting.plot_studies, compare_studies(studies)),
+        (plotting.plot_confusion_matrix, search.confusion_matrices_[0]),
+    ]:
+        figure, ax = pyplot.subplots(subplot_kw={"polar": plot is plotting.plot_radar})
+        assert plot(data, ax=ax) is ax
+        figure.canvas.draw()
+        if isinstance(data, dict):
+            assert texts(ax.get_legend().get_texts()) == list(data)
+
+
+def test_unknown_names_list_the_known_ones(search):
+    with pytest.raises(ValueError, match=r"\['width', 'mode'\]"):
+        plotting.plot_main_effects(search, "depth")
+    with pytest.raises(ValueError, match="minority_recall"):
+        plotting.plot_effects(search, metric="auc")
+    with pytest.raises(NotFittedError):
+        plotting.plot_effects(FactorialSearchCV(Probe(), {}))
+
+
+def test_the_demo_finds_that_class_weights_matter(tmp_path, capsys):
+    demo(tmp_path / "demo.html")
+    printed = capsys.readouterr().out
+    assert "- estimator__class_weight (clear" in printed
+    assert printed.strip().endswith(str(tmp_path / "demo.html"))

@@ -1,0 +1,395 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from imblearn.over_sampling import SMOTE
+from imblearn.pipeline import Pipeline as ResamplingPipeline
+from imblearn.under_sampling import RandomUnderSampler
+from probes import Probe, noted
+from scipy import sparse
+from sklearn.cluster import KMeans
+from sklearn.exceptions import FitFailedWarning, NotFittedError
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics import confusion_matrix, fbeta_score, make_scorer
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    KFold,
+    ShuffleSplit,
+    StratifiedKFold,
+    cross_val_predict,
+    cross_validate,
+)
+from sklearn.naive_bayes import GaussianNB, MultinomialNB
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+
+import imbalance_sk as isk
+from imbalance_sk import FactorialSearchCV
+from imbalance_sk.exceptions import AnovaWarning, BaselineWarning, StudyError
+from imbalance_sk.metrics import METRIC_NAMES, SKLEARN_NAMES
+
+GRID = {"width": [2, 5, 8], "noise": [0.1, 3]}
+TREE = DecisionTreeClassifier(random_state=0)
+DEPTHS = {"max_depth": [1, 3, None], "criterion": ["gini", "entropy"], "class_weight": [None]}
+
+
+def assert_same_as_grid_search(estimator, grid, X, y=None, fit_params=None, **settings):
+    ours, theirs = (
+        kind(estimator, grid, **settings).fit(X, y, **fit_params or {})
+        for kind in (FactorialSearchCV, GridSearchCV)
+    )
+    for key, expected in theirs.cv_results_.items():
+        found = ours.cv_results_[key]
+        if key.startswith("param"):
+            assert list(found) == list(expected)
+        elif not key.endswith("_time"):
+            np.testing.assert_allclose(found, expected, rtol=1e-10, atol=1e-14, err_msg=key)
+    assert (ours.best_index_, ours.best_params_) == (theirs.best_index_, theirs.best_params_)
+    np.testing.assert_array_equal(ours.predict(X), theirs.predict(X))
+    assert ours.score(X, y) == pytest.approx(theirs.score(X, y))
+    return ours
+
+
+def words(search):
+    return " ".join(search.summary().split())
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.UndefinedMetricWarning")
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"scoring": "accuracy"},
+        {"scoring": isk.g_mean_scorer, "cv": ShuffleSplit(3, test_size=0.4, random_state=0)},
+        {"scoring": [name for name in SKLEARN_NAMES if "_" in name], "refit": "f1_macro", "cv": 3},
+        {
+            "scoring": {
+                "auc": "roc_auc_ovr",
+                "f2": make_scorer(fbeta_score, beta=2, average="macro"),
+            },
+            "refit": "f2",
+        },
+        {"scoring": lambda model, X, y: model.score(X, y) - model.get_depth() / 100},
+        {
+            "scoring": lambda m, X, y: {"fit": m.score(X, y), "size": m.get_n_leaves()},
+            "refit": "fit",
+        },
+        {"scoring": "f1_macro", "refit": lambda results: 1},
+    ],
+)
+def test_agrees_with_grid_search(settings, table):
+    assert_same_as_grid_search(TREE, DEPTHS, *table, **settings)
+
+
+def test_agrees_on_binary_metrics_and_weights(table):
+    X, y = table[0], table[1] == 1
+    weights = {"sample_weight": np.abs(X[:, 0])}
+    scoring = ["f1", "recall", "jaccard", "balanced_accuracy", "average_precision"]
+    grid = {"max_depth": [3, 5]}
+    assert_same_as_grid_search(TREE, grid, X, y, weights, scoring=scoring, refit="f1")
+
+
+def test_agrees_on_other_estimators_and_containers(table):
+    X, y = table
+    frame = pd.DataFrame(X, columns=list("abcdefgh"), index=np.arange(300)[::-1])
+    labels = pd.Series(y, frame.index).map({0: "x", 1: "y", 2: "z"})
+    search = assert_same_as_grid_search(TREE, DEPTHS, frame, labels, scoring="f1_macro")
+    assert list(search.feature_names_in_) == list(frame)
+    assert_same_as_grid_search(TREE, DEPTHS, sparse.coo_matrix(X), list(y), scoring="f1_macro")
+    assert_same_as_grid_search(
+        SVC(kernel="precomputed"), {"C": [0.01, 1]}, X @ X.T, y, scoring="accuracy"
+    )
+    assert_same_as_grid_search(KMeans(random_state=0), {"n_clusters": [2, 3]}, X)
+    search = assert_same_as_grid_search(Ridge(), {"alpha": [1, 1000]}, X[:, 1:], X[:, 0])
+    assert search.baselines_.loc["mean", "score"] < 0.01
+    texts = [" ".join(f"w{i}v{round(v)}" for i, v in enumerate(row)) for row in X]
+    pipeline = Pipeline([("words", TfidfVectorizer()), ("bayes", MultinomialNB())])
+    grid = {"words__min_df": [1, 9], "bayes__alpha": [0.1, 1]}
+    assert_same_as_grid_search(pipeline, grid, texts, y, scoring="f1_macro")
+
+
+def test_samplers_run_as_in_imbalanced_learn_in_either_pipeline(table):
+    steps = [("scale", StandardScaler()), ("sampler", "passthrough"), ("model", "passthrough")]
+    grid = {
+        "sampler": ["passthrough", SMOTE(random_state=0), isk.RatioSubsampler(random_state=0)],
+        "model": [TREE, GaussianNB()],
+    }
+    settings = {"scoring": "f1_macro", "cv": StratifiedKFold(3)}
+    expected = assert_same_as_grid_search(ResamplingPipeline(steps), grid, *table, **settings)
+    search = FactorialSearchCV(Pipeline(steps), grid, **settings, refit=lambda _: 1).fit(*table)
+    pd.testing.assert_frame_equal(search.anova_, expected.anova_)
+    assert type(search.best_estimator_) is ResamplingPipeline
+    assert sklearn.base.is_classifier(search)
+    assert {matrix.sum() for matrix in search.confusion_matrices_} == {100}
+
+
+def test_tables_come_from_one_prediction_a_trial(table, tmp_path):
+    X, y = table
+    probe = Probe(log=tmp_path / "log", random_state=0)
+    scoring = {
+        "g": "g_mean",
+        "f": "f1_macro",
+        "f2": make_scorer(fbeta_score, beta=2, average="macro"),
+    }
+    search = FactorialSearchCV(probe, GRID, scoring=scoring).fit(X, y)
+    assert len(noted(probe.log, "predict")) == 30
+    results = search.results_
+    assert list(results)[:7] == [
+        "param_width",
+        "param_noise",
+        "candidate",
+        "split",
+        "repeat",
+        "status",
+        "fit_time",
+    ]
+    assert list(search.anovas_) == [*scoring, *METRIC_NAMES]
+    np.testing.assert_allclose(results["macro_f1"], results["f"])
+    predicted = cross_val_predict(search.best_estimator_, X, y)
+    winner = search.confusion_matrices_[results["candidate"] == search.best_index_]
+    np.testing.assert_array_equal(winner.sum(axis=0), confusion_matrix(y, predicted))
+    direct = isk.factorial_anova(
+        results, "g", ["param_width", "param_noise"], subject="split", overlap=0.25
+    )
+    np.testing.assert_allclose(search.anova_["p_unc"], direct.table["p_unc"])
+    by_split = [isk.baseline_scores(y[a], y[b]) for a, b in StratifiedKFold().split(X, y)]
+    pd.testing.assert_frame_equal(search.baselines_[list(METRIC_NAMES)], sum(by_split) / 5)
+
+    restored = pickle.loads(pickle.dumps(search))
+    noted(probe.log)
+    other = restored.analyze("accuracy", order=1, error="residual")
+    assert other.table["DF"].tolist() == [2, 1, 22]
+    assert not noted(probe.log)
+    assert restored.summary() == search.summary()
+
+
+def test_seeds_depend_on_split_and_repeat_alone(table, tmp_path):
+    def seeds(probe_seed, grid=None, **settings):
+        probe = Probe(log=tmp_path / "log", random_state=probe_seed)
+        grid = grid or {"width": [3, 8]}
+        FactorialSearchCV(probe, grid, cv=2, refit=False, **settings).fit(*table)
+        return [line.split()[2] for line in noted(probe.log, "fit")]
+
+    unset = seeds(None, random_state=0, n_repeats=2)
+    assert unset[::2] == unset[1::2]
+    assert len(set(unset)) == 4
+    assert set(seeds(None, random_state=0)) < set(unset)
+    assert not set(seeds(None, random_state=1)) & set(unset)
+    assert set(seeds(7)) == {"7"}
+    assert seeds(7, random_state=0, n_repeats=2) == unset
+    assert set(seeds(None, {"random_state": [1, 2], "width": [3, 8]}, n_repeats=2)) == {"1", "2"}
+
+
+def test_statuses_and_what_follows_from_them(table):
+    grid = {"mode": ["fail", "diverge", "stuck", "ok"], "width": [3, 8]}
+    search = FactorialSearchCV(Probe(), grid, random_state=0, error_score=99)
+    with pytest.warns(FitFailedWarning, match="mode=fail.*broken"), pytest.warns(AnovaWarning):
+        search.fit(*table)
+    by_mode = search.results_.groupby("param_mode", sort=False)
+    assert by_mode["status"].first().tolist() == ["failed", "diverged", "stuck", "ok"]
+    worst = search.baselines_.loc["most_frequent", "macro_f1"]
+    assert by_mode["macro_f1"].mean().tolist()[:3] == pytest.approx([99, worst, worst])
+    assert search.best_params_["mode"] == "ok"
+    assert not search.cv_results_["tied_with_best"][:6].any()
+    assert search.anova_["DF"][0] == 2
+    for status in ("stuck", "diverged", "failed"):
+        assert f"10 trials {status}" in words(search)
+
+
+def test_a_failed_candidate_leaves_an_unbalanced_anova(table):
+    grid = {"penalty": ["l1", "l2"], "loss": ["hinge", "squared_hinge"], "C": [0.001, 0.01]}
+    search = FactorialSearchCV(sklearn.svm.LinearSVC(), grid, random_state=0)
+    with pytest.warns(FitFailedWarning), pytest.warns(AnovaWarning):
+        search.fit(*table)
+    effects = search.anova_.set_index("Source")
+    assert np.isnan(effects.loc["penalty * loss", "F"])
+    assert effects.loc["C", "p_unc"] < 0.05
+    assert "confound" in words(search)
+
+
+def test_failures_raise_when_nothing_is_left_or_on_request(table):
+    with pytest.raises(StudyError, match=r"All trials failed.*broken"):
+        FactorialSearchCV(Probe(mode="fail"), GRID).fit(*table)
+    with pytest.raises(RuntimeError, match="broken"):
+        FactorialSearchCV(Probe(), {"mode": ["ok", "fail"]}, error_score="raise").fit(*table)
+    pipeline = Pipeline([("smote", SMOTE(k_neighbors=50)), ("probe", Probe())])
+    with pytest.raises(StudyError, match=r"split 0.*SMOTE got these rows by class: \{2: 2\d"):
+        FactorialSearchCV(pipeline, {"probe__width": [2, 3]}).fit(*table)
+
+
+def test_constant_scores_are_no_effect_and_no_win(table):
+    search = FactorialSearchCV(Probe(mode="stuck"), GRID)
+    with pytest.warns(BaselineWarning, match="stratified"), pytest.warns(AnovaWarning):
+        search.fit(*table)
+    assert search.anova_["p_unc"].isna().all()
+    assert "does NOT beat" in words(search)
+
+
+def test_ctrl_c_keeps_finished_trials_and_drops_the_old_fit(table):
+    search = FactorialSearchCV(Probe(), GRID).fit(*table)
+    with pytest.raises(KeyboardInterrupt):
+        search.set_params(param_grid={"mode": ["ok", "stuck", "interrupt"]}).fit(*table)
+    assert search.results_["status"].tolist() == ["ok", "stuck"]
+    with pytest.raises(NotFittedError):
+        search.predict(table[0])
+
+
+def test_one_split_uses_repeats_or_the_residual(table, tmp_path):
+    one = ShuffleSplit(1, test_size=0.5)
+    search = FactorialSearchCV(Probe(), GRID, cv=one, n_repeats=4, random_state=0).fit(*table)
+    assert (search.analysis_.error, search.analysis_.overlap) == ("replicate", 0)
+    assert search.anova_["DF_error"][0] == 6
+    assert "that split only" in words(search)
+    assert search.set_params(n_repeats=1, order=1).fit(*table).analysis_.error == "residual"
+    with pytest.raises(AnovaWarning, match="no degrees of freedom"):
+        FactorialSearchCV(Probe(log=tmp_path / "log"), GRID, cv=one).fit(*table)
+    assert not noted(tmp_path / "log")
+
+
+def test_a_fraction_is_confirmed_outside_the_anova(table):
+    grid = {"width": [1, 2, 3, 5, 8], "noise": [0, 1, 2, 4], "pause": [0, 1e-9, 2e-9]}
+    settings = {"order": 1, "cv": 3, "random_state": 0}
+    search = FactorialSearchCV(Probe(), grid, design="fractional", n_runs=20, **settings).fit(
+        *table
+    )
+    found = search.cv_results_
+    assert found["confirmation"].tolist() == [False] * 20 + [True] * 2
+    assert not search.design_.duplicated().any()
+    assert found["mean_test_score"][20:].min() > np.quantile(found["mean_test_score"], 0.7)
+    assert search.best_score_ == found["mean_test_score"].max()
+    listed = FactorialSearchCV(Probe(), grid, design=found["params"][:20], **settings).fit(*table)
+    pd.testing.assert_frame_equal(listed.anova_, search.anova_)
+
+
+def test_the_summary_reads_interactions_first_and_bounds_idle_factors(table):
+    grid = {"mode": ["ok", "stuck"], "width": [1, 8], "noise": [0.3, 0.35]}
+    search = FactorialSearchCV(Probe(), grid, random_state=0).fit(*table)
+    text = words(search)
+    assert text.index("- mode * width (clear") < text.index("- width (clear")
+    means = search.results_.groupby("param_width")["macro_f1"].mean()
+    assert f"on average, 8 is best, {means[8] - means[1]:.3f} above 1" in text
+    assert f"up to {search.analysis_.gain('noise').ci_high:.3f} could have been missed" in text
+    assert f"{search.baselines_.loc['stratified', 'macro_f1']:.3f} (stratified)" in text
+
+
+def test_the_minority_is_fixed_from_the_whole_y(table):
+    X, y = table
+    search = FactorialSearchCV(TREE, DEPTHS, scoring="minority_recall").fit(X, y)
+    rows = np.r_[np.flatnonzero(y == 2), np.flatnonzero(y == 0)[:3]]
+    assert search.minority_ == [2]
+    assert search.score(X[rows], y[rows]) == (search.predict(X[y == 2]) == 2).mean()
+
+
+def test_progress_shows_the_time_left(table, capsys):
+    FactorialSearchCV(Probe(), GRID, verbose=1).fit(*table)
+    assert "30/30 [00:00<00:00" in capsys.readouterr().err.replace("00:01<", "00:00<")
+
+
+def test_groups_stay_apart_by_default(table):
+    X, y = table
+    groups = np.arange(300) // 3
+    X = np.column_stack([X, groups])
+
+    def shared_groups(model, X_test, _):
+        return {"n": len(set(model.X_[:, -1]) & set(X_test[:, -1]))}
+
+    with pytest.warns(AnovaWarning):
+        search = FactorialSearchCV(Probe(), GRID, scoring=shared_groups).fit(X, y, groups=groups)
+    assert search.results_["n"].tolist() == [0] * 30
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_weights_follow_rows_through_samplers(routing, table):
+    X, y = table
+    with sklearn.config_context(enable_metadata_routing=routing):
+        probe = Probe().set_fit_request(sample_weight=True) if routing else Probe()
+        weights = {"sample_weight" if routing else "probe__sample_weight": np.abs(X[:, 0])}
+        steps = [("a", isk.RatioSubsampler(3)), ("b", RandomUnderSampler()), ("probe", probe)]
+
+        def aligned(model, X, y):
+            assert (model[-1].weights_ == np.abs(model[-1].X_[:, 0])).all()
+            return model.score(X, y)
+
+        search = FactorialSearchCV(Pipeline(steps), {"probe__width": [2, 8]}, scoring=aligned)
+        assert aligned(search.fit(X, y, **weights).best_estimator_, X, y) > 0.5
+        with pytest.raises(StudyError, match="sample_weight cannot follow the rows through SMOTE"):
+            search.set_params(estimator__b=SMOTE()).fit(X, y, **weights)
+
+
+def test_routing_and_nesting_agree_with_grid_search(table):
+    X, y = table
+    params = {
+        "fit_weight": np.abs(X[:, 0]),
+        "sample_weight": np.abs(X[:, 1]),
+        "groups": np.arange(300) % 9,
+    }
+    with sklearn.config_context(enable_metadata_routing=True):
+        model = LogisticRegression().set_fit_request(sample_weight="fit_weight")
+        scorer = isk.get_scorer("g_mean").set_score_request(sample_weight=True)
+        grid, settings = {"C": [0.01, 1]}, {"scoring": scorer, "cv": GroupKFold(3)}
+        assert_same_as_grid_search(model, grid, X, y, params, **settings)
+        ours, theirs = (
+            cross_validate(kind(model, grid, **settings), X, y, params=params, cv=3)["test_score"]
+            for kind in (FactorialSearchCV, GridSearchCV)
+        )
+        np.testing.assert_allclose(ours, theirs)
+        with pytest.raises(sklearn.exceptions.UnsetMetadataPassedError):
+            FactorialSearchCV(LogisticRegression(), grid).fit(X, y, sample_weight=np.ones(300))
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"param_grid": {"widht": [1, 2]}}, "Did you mean 'width'"),
+        ({"param_grid": {"width": [], "noise": [1, 2]}}, r"\['width'\] is empty"),
+        ({"param_grid": {"mode": [{0: 1}, {0: 1}]}}, "repeated level"),
+        ({"param_grid": {"width": [2]}}, "no factor"),
+        ({"param_grid": {"mode": "ok"}}, "list of levels"),
+        ({"param_grid": [GRID, GRID]}, "whole estimators"),
+        ({"param_grid": {f"p{i}": range(10) for i in range(30)}}, 'design="fractional"'),
+        ({"n_repeats": 10**5}, 'design="fractional"'),
+        ({"scoring": "macro_f2"}, "Did you mean 'macro_f1'"),
+        ({"scoring": "f1"}, "f1_macro"),
+        ({"refit": "g_maen"}, "Did you mean 'g_mean'"),
+        ({"minority": 9}, r"minority names \[9\]"),
+        ({"cv": 40}, r"test rows of split \d+ lack class 2.*macro_f1"),
+        ({"cv": [(np.array([0]), np.arange(1, 300))]}, "training rows of split 0 lack class"),
+        ({"cv": KFold(), "groups": np.arange(300)}, "ignores it"),
+        (
+            {"cv": [(np.arange(200), np.arange(200, 300))], "groups": np.arange(300) % 7},
+            "both sides",
+        ),
+        ({"design": "fractional", "n_runs": 5}, "at least 6"),
+        ({"error": "pooled"}, "replicate"),
+    ],
+)
+def test_bad_input_is_refused_before_training(settings, message, table, tmp_path):
+    settings = {"param_grid": GRID, **settings}
+    groups = settings.pop("groups", None)
+    with pytest.raises((ValueError, TypeError), match=message):
+        FactorialSearchCV(Probe(log=tmp_path / "log"), **settings).fit(*table, groups=groups)
+    assert not noted(tmp_path / "log")
+
+
+def test_a_bare_smote_never_gets_unsigned_integers(digits):
+    X, y = digits[0].reshape(400, -1), digits[1]
+    pipeline = Pipeline([("cap", isk.RatioSubsampler()), ("sampler", None), ("model", TREE)])
+    with pytest.raises(ValueError, match=r"uint8.*ImageSampler\(SMOTE"):
+        FactorialSearchCV(pipeline, {"sampler": [None, SMOTE()]}).fit(X, y)
+    pipeline.set_params(cap=sklearn.preprocessing.FunctionTransformer(np.uint8), sampler=SMOTE())
+    with pytest.raises(StudyError, match="ImageSampler"):
+        FactorialSearchCV(pipeline, {"model__max_depth": [2, 3]}).fit(X / 1, y)
+
+
+def test_a_thousand_classes_keep_only_the_cells_that_occur():
+    y = np.arange(4000) % 1000
+    X = np.column_stack([y, np.random.default_rng(0).normal(size=4000)])
+    search = FactorialSearchCV(Probe(), {"noise": [0.1, 0.2, 0.4]}, cv=2, refit=False).fit(X, y)
+    assert search.confusion_matrices_.shape == (6, 1000, 1000)
+    assert search.confusion_matrices_[-1].sum() == 2000
+    assert len(pickle.dumps(search)) < 500_000
