@@ -93,19 +93,30 @@ def test_confounded_effects_are_named_and_nan():
     assert result.table["F"].notna().tolist() == [False, False, True, False]
 
 
-def test_an_omitted_interaction_does_not_make_an_idle_factor_significant():
+@pytest.mark.parametrize("n_subjects", [1, 5])
+def test_an_omitted_interaction_does_not_make_an_idle_factor_significant(n_subjects):
     grid = {"a": range(4), "b": range(4), "c": range(2), "idle": range(4)}
     runs = make_design(grid, n_runs=80, random_state=0).merge(
-        pd.Series(range(5), name="s"), "cross"
+        pd.Series(range(n_subjects), name="s"), "cross"
     )
     rng, alarms = np.random.default_rng(0), 0
     for _ in range(30):
         surface = rng.normal(size=(4, 4, 2))[runs["a"], runs["b"], runs["c"]]
         data = runs.assign(y=surface + rng.normal(0, 0.1, len(runs)))
-        result = factorial_anova(data, "y", list(grid), subject="s")
+        result = factorial_anova(data, "y", list(grid), subject="s" if n_subjects > 1 else None)
         assert result.added_interaction == "a * b * c"
         alarms += result.table["p_unc"][3] < 0.05
     assert alarms <= 3
+
+
+def test_an_added_interaction_that_lacks_a_cell_leaves_the_means_estimable():
+    data = long_table(0, 3, a=3, b=3, c=2, d=4).query("not (a == 0 and b == 0 and c == 0)")
+    data = data.drop(data.query("a == 1 and b == 1 and c == 1 and d == 0").index)
+    data["y"] += 50 * ((data["a"] + data["b"] * data["c"]) % 3) + 30 * (data["d"] == 3)
+    result = factorial_anova(data, "y", list("abcd"), subject="s")
+    assert result.added_interaction == "a * b * c"
+    assert result.marginal_means("a", "d")["mean"].notna().all()
+    assert result.gain("d").diff == pytest.approx(30, abs=2)
 
 
 def test_a_saturated_fraction_is_a_screening_design():

@@ -7,8 +7,8 @@ from imbalance_sk import CNNClassifier, FactorialSearchCV, RatioSubsampler, Resa
 
 ESTIMATORS = [
     CNNClassifier(filters=(8,), hidden_units=32, max_steps=60, lr=0.02, precision="float32"),
-    ResampledClassifier(RatioSubsampler(random_state=0), LogisticRegression()),
-    ResampledClassifier(RandomOverSampler(random_state=0), LogisticRegression()),
+    ResampledClassifier(RatioSubsampler(), LogisticRegression()),
+    ResampledClassifier(RandomOverSampler(), LogisticRegression()),
     FactorialSearchCV(LogisticRegression(), {"C": [0.1, 1]}, cv=2),
     FactorialSearchCV(Ridge(), {"alpha": [0.1, 1]}, cv=2),
 ]

@@ -13,6 +13,7 @@ import pytest
 from probes import Probe, noted
 from scipy import sparse
 from sklearn.exceptions import FitFailedWarning
+from sklearn.linear_model import Ridge
 from sklearn.model_selection import ShuffleSplit, StratifiedKFold
 from test_shared_work import assert_same_tables
 
@@ -53,6 +54,12 @@ def test_only_what_is_new_is_trained(run):
     wider, n_fits = run(n_repeats=2)
     assert n_fits == 6
     assert_same_tables(wider, run(n_repeats=2, journal=None, random_state=first.seed_)[0])
+
+
+def test_a_regressors_own_score_does_not_tie_trials_to_the_first_level(table, journal):
+    for levels in ([10, 100], [1, 10, 100]):
+        FactorialSearchCV(Ridge(), {"alpha": levels}, journal=journal).fit(table[0], table[0][:, 0])
+    assert len(pd.read_json(journal, lines=True)) == 15
 
 
 def test_any_change_trains_again(run, table):

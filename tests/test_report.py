@@ -23,7 +23,7 @@ MODES = ["<b>&amp;", "_$x^$", "fail"]
 
 @pytest.fixture(scope="module")
 def search(table):
-    grid = {"width": [1, 4, 8], "mode": MODES}
+    grid = {"width": [1, 4, 8], "mode": MODES, "noise": [0, 2]}
     with pytest.warns((UserWarning, RuntimeWarning)):
         return FactorialSearchCV(Probe(), grid, random_state=0).fit(table[0], CLASSES[table[1]])
 
@@ -138,7 +138,7 @@ def test_figures_take_axes_and_awkward_names(search, table):
 
 
 def test_unknown_names_list_the_known_ones(search):
-    with pytest.raises(ValueError, match=r"\['width', 'mode'\]"):
+    with pytest.raises(ValueError, match=r"\['width', 'mode', 'noise'\]"):
         plotting.plot_main_effects(search, "depth")
     with pytest.raises(ValueError, match="minority_recall"):
         plotting.plot_effects(search, metric="auc")

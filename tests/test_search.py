@@ -1,4 +1,6 @@
+import contextlib
 import pickle
+import signal
 
 import numpy as np
 import pandas as pd
@@ -111,6 +113,20 @@ def test_agrees_on_other_estimators_and_containers(table):
     pipeline = Pipeline([("words", TfidfVectorizer()), ("bayes", MultinomialNB())])
     grid = {"words__min_df": [1, 9], "bayes__alpha": [0.1, 1]}
     assert_same_as_grid_search(pipeline, grid, texts, y, scoring="f1_macro")
+
+
+def test_label_types_give_one_study(table):
+    X, y = table
+    expected = FactorialSearchCV(TREE, DEPTHS).fit(X, y).anova_
+    for labels in (
+        y.astype(object),
+        y.astype(float),
+        pd.Categorical(y),
+        pd.Series(y, dtype="Int64"),
+    ):
+        pd.testing.assert_frame_equal(
+            FactorialSearchCV(TREE, DEPTHS).fit(X, labels).anova_, expected
+        )
 
 
 def test_samplers_run_as_in_imbalanced_learn_in_either_pipeline(table):
@@ -237,6 +253,22 @@ def test_ctrl_c_keeps_finished_trials_and_drops_the_old_fit(table):
     assert search.results_["status"].tolist() == ["ok", "stuck"]
     with pytest.raises(NotFittedError):
         search.predict(table[0])
+
+
+def test_ctrl_c_stops_an_estimator_that_swallows_it(table):
+    class Swallowing(Probe):
+        def fit(self, X, y):
+            with contextlib.suppress(KeyboardInterrupt):
+                if self.width == 8:
+                    signal.raise_signal(signal.SIGINT)
+            return super().fit(X, y)
+
+    search = FactorialSearchCV(Swallowing(), {"width": [2, 8]})
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # CI may ignore the signal
+    with pytest.raises(KeyboardInterrupt):
+        search.fit(*table)
+    assert signal.signal(signal.SIGINT, usual) is signal.default_int_handler
+    assert search.results_["param_width"].tolist() == [2]
 
 
 def test_one_split_uses_repeats_or_the_residual(table, tmp_path):

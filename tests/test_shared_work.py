@@ -13,7 +13,7 @@ from imblearn.over_sampling import SMOTE
 from imblearn.pipeline import Pipeline
 from probes import Probe, Shift, note, noted
 from sklearn.exceptions import FitFailedWarning
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.preprocessing import StandardScaler
 from skorch.callbacks import Callback
 from threadpoolctl import threadpool_info, threadpool_limits
@@ -80,6 +80,13 @@ def test_each_backend_fits_shared_steps_once_a_split_with_the_same_scores(backen
     assert fits == {"shift 0.0": 2, "shift 1": 2, "shift 2": 4, "shift 3": 4}
     assert len(pd.read_json(tmp_path / "journal", lines=True)) == 64
     assert_same_tables(search, study().fit(*table))
+
+
+def test_a_search_nests_inside_any_backend(backend, table):
+    search = FactorialSearchCV(Probe(), {"width": [2, 8]}, cv=2, n_jobs=2, random_state=0)
+    nested = cross_val_score(search, *table, cv=2, n_jobs=2, error_score="raise")
+    with joblib.parallel_config(backend="sequential"):
+        np.testing.assert_array_equal(nested, cross_val_score(search, *table, cv=2))
 
 
 def test_sharing_changes_no_score_even_with_seeds_and_steps_that_write_in_place(table, monkeypatch):

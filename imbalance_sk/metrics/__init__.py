@@ -19,9 +19,9 @@ from imbalance_sk.metrics._scores import (
     g_mean_score,
     macro_f1_score,
     p_mean_score,
+    report_of,
 )
 from imbalance_sk.metrics._tally import Tally
-from imbalance_sk.metrics._winner import best_class_report, best_confusion
 
 __all__ = [
     "BASELINES",
@@ -30,8 +30,6 @@ __all__ = [
     "Tally",
     "baseline_scores",
     "baseline_tallies",
-    "best_class_report",
-    "best_confusion",
     "class_report",
     "g_mean_score",
     "g_mean_scorer",
@@ -42,5 +40,6 @@ __all__ = [
     "named_scores",
     "p_mean_score",
     "p_mean_scorer",
+    "report_of",
     "sklearn_score",
 ]

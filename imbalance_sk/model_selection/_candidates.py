@@ -1,7 +1,6 @@
 """Level codes to seeded, unfitted estimators."""
 
 import functools
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +10,7 @@ from sklearn.base import clone
 
 from imbalance_sk._arguments import suggestion
 from imbalance_sk._levels import is_estimator
+from imbalance_sk._seeds import seeds_for
 from imbalance_sk.design import Grid
 
 Run = tuple[int, ...]
@@ -35,13 +35,7 @@ class Candidates:
     def seeds(self, model: Any, seed: int, *, replace: bool) -> dict[str, int]:
         """Return seeds for unset `random_state` parameters, and with `replace` for set ones."""
         factors = {self.grid.names[i] for i in self.grid.factors}
-        return {
-            # Different names get different seeds, or twin members of an ensemble would be equal.
-            name: (seed + zlib.crc32(name.removesuffix("random_state").encode())) % 2**31
-            for name, value in model.get_params().items()
-            if name.rpartition("__")[2] == "random_state"
-            and (value is None or (replace and name not in factors))
-        }
+        return seeds_for(model, seed, lambda name: replace and name not in factors)
 
     def seeded(self, run: Sequence[int] | np.ndarray, seed: int, *, replace: bool) -> Any:
         model = self.build(run)

@@ -16,7 +16,12 @@ from imbalance_sk.exceptions import AnovaWarning
 from imbalance_sk.model_selection._candidates import Candidates, derived_seed
 from imbalance_sk.model_selection._scorers import as_scorer, requested_metrics, route
 from imbalance_sk.model_selection._scoring import Scoring
-from imbalance_sk.model_selection._splits import check_classes, choose_splitter, list_splits
+from imbalance_sk.model_selection._splits import (
+    check_classes,
+    choose_splitter,
+    least_splits,
+    list_splits,
+)
 from imbalance_sk.model_selection._steps import check_samplers
 from imbalance_sk.model_selection._trials import Study
 from imbalance_sk.stats import NO_ERROR_DF
@@ -28,6 +33,9 @@ def plan_study(
     """Return the study and the runs of its design."""
     _check_arguments(search)
     grid = Grid(search.param_grid)
+    if isinstance(search.design, str) and search.design == "full":
+        # Checked again below; this one spares listing the grid.
+        _check_size(grid.size * search.n_repeats * least_splits(search.cv))
     runs = plan_runs(grid, search.design, search.n_runs, search.order, np.random.default_rng(seed))
     candidates = Candidates(search.estimator, grid)
     models = candidates.of_each_structure(runs)
@@ -40,6 +48,9 @@ def plan_study(
     classifier = is_classifier(models[0]) and (len(shape) == 1 or shape[1:] == (1,))
     if classifier and len(shape) == 2:
         y = column_or_1d(y, warn=True)
+    if classifier and np.asarray(y).dtype == object:
+        # scikit-learn takes numbers that are held as objects for no kind of label at all.
+        y = y if isinstance(np.asarray(y)[0], str) else np.array(np.asarray(y).tolist())
     if tags.input_tags.pairwise and np.shape(X)[1:] != np.shape(X)[:1]:
         raise ValueError(f"X must be a square kernel or distance matrix, got shape {np.shape(X)}.")
 

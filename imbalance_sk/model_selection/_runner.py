@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from imbalance_sk.model_selection._fingerprint import Fingerprinter
 from imbalance_sk.model_selection._journal import Journal

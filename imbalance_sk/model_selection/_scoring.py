@@ -66,6 +66,7 @@ class Scoring:
         classifier: bool,
         minority: Any,
     ) -> None:
+        self._requested = dict(requested)
         self.scorers, self.params = dict(scorers), dict(params)
         self.named: dict[str, tuple[str, np.ndarray | None]] = {}
         self.quick: dict[str, str] = {}
@@ -149,7 +150,7 @@ class Scoring:
     @property
     def identity(self) -> list[Any]:
         """All that decides the scores of a given prediction."""
-        called = {name: self.scorers[name] for name in self._called}
+        called = {name: self._requested[name] for name in self._called}
         return [self.named, self.quick, called, self.params, self.classifier and self.minority]
 
     @property

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, is_classifier, is_regressor
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GroupKFold
@@ -18,13 +19,14 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.validation import check_is_fitted
 
-from imbalance_sk._arguments import check_option, draw_seed
+from imbalance_sk._arguments import check_number, check_option, draw_seed
 from imbalance_sk._delegation import delegated, delegated_attribute
 from imbalance_sk.design import most_promising
 from imbalance_sk.exceptions import AnovaWarning, StudyError
-from imbalance_sk.metrics import get_scorer
+from imbalance_sk.metrics import Tally, get_scorer, report_of
 from imbalance_sk.model_selection._candidates import derived_seed
 from imbalance_sk.model_selection._confusions import ConfusionMatrices
+from imbalance_sk.model_selection._interrupts import honouring_ctrl_c
 from imbalance_sk.model_selection._journal import Journal, library_versions
 from imbalance_sk.model_selection._planning import plan_study
 from imbalance_sk.model_selection._results import (
@@ -295,7 +297,9 @@ class FactorialSearchCV(MetaEstimatorMixin, BaseEstimator):
         run = self._scores.runs[self.best_index_]
         model = study.candidates.seeded(run, derived_seed(study.seed, 0), replace=False)
         stage = Stage(study.X, study.y, study.params, study.scoring.n_rows)
-        self.best_estimator_ = finish(model, stage)[0]
+        with honouring_ctrl_c():
+            model, _, _ = finish(model, stage)
+        self.best_estimator_ = model
         self.refit_time_ = time.perf_counter() - start
 
     def analyze(
@@ -312,6 +316,21 @@ class FactorialSearchCV(MetaEstimatorMixin, BaseEstimator):
             if note not in self.analysis_.notes:
                 warnings.warn(note, AnovaWarning, stacklevel=2)
         return analysis
+
+    def confusion_matrix(self, candidate: int | None = None) -> pd.DataFrame:
+        """Return a candidate's summed matrix, by default the best's, with true classes in rows."""
+        check_is_fitted(self)
+        if (matrices := self.confusion_matrices_) is None:
+            raise ValueError("Per-class results need a search over a classifier.")
+        candidate = self.best_index_ if candidate is None else candidate
+        check_number("candidate", candidate, 0, len(self.design_))
+        trials = np.flatnonzero(self.results_["candidate"] == candidate)
+        return pd.DataFrame(matrices.total(trials), matrices.classes, matrices.classes)
+
+    def class_report(self, candidate: int | None = None) -> pd.DataFrame:
+        """Return `class_report` of a candidate's pooled test rows, by default the best's."""
+        matrix = self.confusion_matrix(candidate)
+        return report_of(matrix.index.to_numpy(), Tally.of_matrix(matrix.to_numpy()))
 
     def summary(self) -> str:
         """Say in plain words what matters, what won, and what went wrong."""

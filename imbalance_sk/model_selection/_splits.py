@@ -29,6 +29,13 @@ def choose_splitter(cv: Any, y: Any, groups: Any, *, classifier: bool, seed: int
     return splitter
 
 
+def least_splits(cv: Any) -> int:
+    """Return a lower bound on the number of splits that needs no data."""
+    if cv is None or isinstance(cv, int):
+        return cv or 5
+    return getattr(cv, "n_splits", 1) * getattr(cv, "n_repeats", 1)
+
+
 def _uses_groups(splitter: Any) -> bool:
     return bool(get_routing_for_object(splitter).consumes("split", ["groups"]))
 

@@ -12,6 +12,7 @@ from joblib.parallel import LokyBackend, MultiprocessingBackend, get_active_back
 from sklearn.utils.parallel import Parallel, delayed
 
 from imbalance_sk.model_selection._cores import share_of_cores
+from imbalance_sk.model_selection._interrupts import honouring_ctrl_c
 from imbalance_sk.model_selection._parcels import Parcel
 
 Tasks = Iterable[tuple[Any, tuple[Any, ...]]]
@@ -34,7 +35,9 @@ class Workers(ExitStack):
     def run(self, function: Callable[..., Any], tasks: Tasks, collect: Collect) -> None:
         """For each task, call `collect(tag, function(*arguments))`, in any order."""
         for tag, arguments in tasks:
-            collect(tag, function(*arguments))
+            with honouring_ctrl_c():
+                result = function(*arguments)
+            collect(tag, result)
 
 
 def choose_workers(n_jobs: int | None, *, prompt: bool) -> Workers:

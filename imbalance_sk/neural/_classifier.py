@@ -304,7 +304,7 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
         )
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Return class probabilities, of shape (n, n_classes), in `classes_` order."""
+        """Return float32 probabilities, of shape (n, n_classes), in `classes_` order."""
         check_is_fitted(self)
         array = self._as_array(X)
         if array.ndim == 2:

@@ -25,6 +25,6 @@ def predict_probabilities(
             images = standardizer.batch(X, rows).to(net.device)
             if mirror:
                 images = torch.cat([images, images.flip(3)])
-            proba = network(images).cpu().double().softmax(dim=1)
+            proba = network(images).cpu().float().softmax(dim=1)
             parts.append(proba.view(-1, len(rows), proba.shape[1]).mean(dim=0).numpy())
     return np.concatenate(parts)

@@ -1,6 +1,7 @@
 """Axes, colours, and labels that show users' text as typed."""
 
 import functools
+import re
 import textwrap
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
@@ -62,11 +63,17 @@ def as_typed() -> dict[str, Any]:
     return {"parse_math": False, "usetex": False, "fontfamily": families}
 
 
+class _CodeWrapper(textwrap.TextWrapper):
+    """Also breaks after `__`, `(` and `=`, as parameter names and estimators need."""
+
+    wordsep_re = re.compile(r"(\s+|\S+?(?:__|[(=]))")
+
+
 def wrapped(value: Any, width: int = 24) -> str:
     text = str(value)
     n_wide = sum(unicodedata.east_asian_width(letter) in "WF" for letter in text)
     width = max(1, width * len(text) // max(len(text) + n_wide, 1))
-    return "\n".join(textwrap.wrap(text, width, max_lines=4, placeholder="…")) or text
+    return "\n".join(_CodeWrapper(width, max_lines=4, placeholder="…").wrap(text)) or text
 
 
 def rows_axes(

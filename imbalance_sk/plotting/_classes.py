@@ -8,7 +8,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from imbalance_sk._arguments import check_option
-from imbalance_sk.metrics import best_class_report, best_confusion
 from imbalance_sk.plotting._canvas import (
     as_typed,
     axes,
@@ -26,7 +25,7 @@ _MOST_CLASSES = 20
 def _reports(models: Any) -> dict[Any, pd.DataFrame]:
     named = models if isinstance(models, Mapping) else {None: models}
     return {
-        name: model if isinstance(model, pd.DataFrame) else best_class_report(model)
+        name: model if isinstance(model, pd.DataFrame) else model.class_report()
         for name, model in named.items()
     }
 
@@ -102,7 +101,7 @@ def plot_confusion_matrix(study: Any, *, ax: Axes | None = None) -> Axes:
     `study` is a fitted search, whose winner's trials are pooled, or a matrix of counts with true
     classes in rows.
     """
-    matrix = best_confusion(study) if hasattr(study, "fit") else pd.DataFrame(study)
+    matrix = study.confusion_matrix() if hasattr(study, "fit") else pd.DataFrame(study)
     counts, n = matrix.to_numpy(float), len(matrix)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), np.finfo(float).tiny)
     ticks = np.arange(0, n, -(-n // _MOST_CLASSES))

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 from scipy import special, stats
 
 from imbalance_sk._arguments import check_option
@@ -40,7 +40,7 @@ def _stacked(source: str) -> str:
 
 
 def _share_axis(ax: Axes, what: str, n_effects: int) -> None:
-    ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=None))
+    ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     cut = f"\n(largest {_MOST_EFFECTS} of {n_effects} effects)" * (n_effects > _MOST_EFFECTS)
     ax.set_xlabel(what + cut)

@@ -36,7 +36,7 @@ def _draw_means(ax: Axes, rows: np.ndarray, means: pd.DataFrame, **style: Any) -
 def _score_axis(ax: Axes, analysis: Any) -> None:
     label = f"Mean {analysis.dv}\nwith {100 * (1 - analysis.alpha):g}% interval"
     ax.set_xlabel(label, **as_typed())
-    ax.xaxis.set_major_locator(MaxNLocator(4))
+    ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
 
 
 def plot_main_effects(
@@ -68,7 +68,7 @@ def plot_main_effects(
         style: dict[str, Any] = {"color": COLOURS[1], "linestyle": dashes}
         near = low - (high - low) <= value <= high + (high - low)
         lines.append(ax.axvline(value, **style) if near else ax.plot([], [], **style)[0])
-        names.append(f"{name} {value:.3g}{' (off scale)' * (not near)}")
+        names.append(f"{name} {value:,.4g}{' (off scale)' * (not near)}")
     if lines:
         legend(ax, lines, names, "Baselines")
     return ax

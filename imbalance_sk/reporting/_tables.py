@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from imbalance_sk._levels import level_names
-from imbalance_sk.metrics import best_class_report
 from imbalance_sk.reporting._verdict import number, settings_of, size_of
 from imbalance_sk.stats import evidence
 
@@ -77,7 +76,7 @@ def metric_rows(search: Any) -> Table:
 
 
 def class_rows(search: Any) -> Table:
-    report = best_class_report(search)
+    report = search.class_report()
     report = report.sort_values("support", kind="stable").rename(columns={"support": "test rows"})
     return _as_table(report.reset_index(), list(report.columns))
 

@@ -19,7 +19,9 @@ class Section(NamedTuple):
 def number(value: float) -> str:
     if np.isnan(value):
         return "n/a"
-    return f"{value:.3f}" if value == 0 or 0.001 <= abs(value) < 1000 else f"{value:.3g}"
+    if value != 0 and not 0.001 <= abs(value) < 1e9:
+        return f"{value:.2g}"
+    return f"{value:.3f}" if abs(value) < 100 else f"{value:,.0f}"
 
 
 def counted(n: int, noun: str) -> str:
@@ -62,12 +64,12 @@ def advice(search: Any) -> list[Section]:
     """What to set and what to ignore, for a reader who knows no statistics."""
     (effects, shown), winner = _effects(search.analysis_), _winner(search)
     metric, baselines = search.primary_metric_, search.baselines_
-    to_set, to_ignore, untested = [], [], []
+    to_set: dict[bool, list[str]] = {True: [], False: []}
+    to_ignore, untested = [], []
     for factor, main in zip(search.analysis_.factors, effects.to_dict("records"), strict=False):
         found = {e["evidence"] for e in shown.to_dict("records") if factor in e["factors"]}
         if found:
-            how = "clearly" if "clear" in found else "probably"
-            to_set.append(f"{factor} = {winner[f'param_{factor}']} ({how} matters)")
+            to_set["clear" in found].append(f"{factor} = {winner[f'param_{factor}']}")
         elif main["evidence"] == "not shown" or main["SS"] == 0:
             to_ignore.append(str(factor))
         else:
@@ -78,7 +80,8 @@ def advice(search: Any) -> list[Section]:
     if not beats_baselines(search.best_score_, baselines, metric):
         expected.append("No candidate beats guessing.")
     sections = [
-        Section("Set", to_set or ["No setting was shown to matter."]),
+        Section("Set these: they clearly matter", to_set[True]),
+        Section("Set these: they probably matter", to_set[False]),
         Section("No sign that these matter", to_ignore),
         Section("Could not be tested", untested),
         Section("Expect", expected),
@@ -109,8 +112,10 @@ def summary_text(search: Any) -> str:
 
 
 def _gain_text(gain: Gain) -> str:
-    interval = f"{number(gain.ci_low)} to {number(gain.ci_high)}"
-    return f"{gain.best} is best, {number(gain.diff)} above {gain.worst} ({interval})"
+    interval = (
+        "" if np.isnan(gain.ci_low) else f" ({number(gain.ci_low)} to {number(gain.ci_high)})"
+    )
+    return f"{gain.best} is best, {number(gain.diff)} above {gain.worst}{interval}"
 
 
 def _what_matters(
@@ -145,25 +150,25 @@ def _what_matters(
 def _interaction_text(analysis: FactorialAnova, factors: tuple[Any, ...]) -> str:
     means = analysis.marginal_means(*factors)
     if means["mean"].isna().all():
-        return "each one's effect depends on the other's level"
+        return "set these together, though lost candidates hide how"
     levels = [means.iloc[:, i].tolist() for i in range(len(factors))]
     top = int(means["mean"].argmax())
     best = " with ".join(f"{f}={column[top]}" for f, column in zip(factors, levels, strict=True))
     text = f"set these together; {best} is best ({number(means['mean'][top])})"
-    fewest = min(range(len(factors)), key=lambda i: len(set(levels[i])))
     if len(factors) > 2:
         return text
     # Tell how the factor with fewer levels acts at two very different levels of the other.
-    own, other = factors[fewest], factors[1 - fewest]
-    table = means["mean"].to_numpy().reshape([len(set(column)) for column in levels])
-    table = table if fewest else table.T
-    centred = np.nan_to_num(table - table.mean(axis=1, keepdims=True))
-    first = np.square(centred - centred.mean(axis=0)).sum(axis=1).argmax()
-    second = np.square(centred - centred[first]).sum(axis=1).argmax()
-    names = list(dict.fromkeys(levels[1 - fewest]))
-    for i in sorted({first, second}):
-        if gain := analysis.gain(own, {other: names[i]}):
-            text += f". At {other}={names[i]}, {own}={_gain_text(gain)}"
+    table = pd.Series(means["mean"].to_numpy(), pd.MultiIndex.from_arrays(levels, names=[0, 1]))
+    own = int(len(set(levels[1])) < len(set(levels[0])))
+    profiles = table.dropna().unstack(own)
+    profiles = profiles.sub(profiles.mean(axis=1), axis=0)
+    first = np.square(profiles - profiles.mean()).sum(axis=1).idxmax()
+    second = np.square(profiles - profiles.loc[first]).sum(axis=1).idxmax()
+    for level in dict.fromkeys(levels[1 - own]):
+        at = {factors[1 - own]: level}
+        if level in (first, second) and (gain := analysis.gain(factors[own], at)):
+            effect = f"={_gain_text(gain)}" if gain.ci_low > 0 else " makes no clear difference"
+            text += f". At {factors[1 - own]}={level}, {factors[own]}{effect}"
     return text
 
 

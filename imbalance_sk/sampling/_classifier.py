@@ -6,8 +6,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clo
 from sklearn.utils import Tags, assert_all_finite, column_or_1d, get_tags
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from imbalance_sk._arguments import check_sample_weight
+from imbalance_sk._arguments import check_sample_weight, draw_seed
 from imbalance_sk._delegation import delegated, delegated_attribute
+from imbalance_sk._seeds import seeds_for
 from imbalance_sk.sampling._images import ImageSampler
 from imbalance_sk.sampling._rules import source_rows
 
@@ -22,6 +23,8 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     sampler : object with `fit_resample`, None or "passthrough"
         It takes images as it would inside `ImageSampler`.
     estimator : classifier
+    random_state : int, RandomState or Generator, default=None
+        If given, it seeds whichever of the two has no seed of its own.
 
     Attributes
     ----------
@@ -37,9 +40,10 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     array([2., 2.])
     """
 
-    def __init__(self, sampler: Any, estimator: Any) -> None:
+    def __init__(self, sampler: Any, estimator: Any, *, random_state: Any = None) -> None:
         self.sampler = sampler
         self.estimator = estimator
+        self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit. `sample_weight` follows picked rows, and is refused where rows are synthesised."""
@@ -53,9 +57,12 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
                     "none. Leave it out, or use an estimator that does."
                 )
             weights["sample_weight"] = check_sample_weight(sample_weight, len(labels))
+        parts = clone(self)
+        if self.random_state is not None:
+            parts.set_params(**seeds_for(parts, draw_seed(self.random_state)))
         sampler = None
         if self.sampler not in (None, "passthrough"):
-            wrapper = ImageSampler(self.sampler)
+            wrapper = ImageSampler(parts.sampler)
             X, labels = wrapper.fit_resample(X, labels)
             sampler = wrapper.sampler_
             if weights and source_rows(sampler) is None:
@@ -64,7 +71,7 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
                     "ones. Use class_weight, or a sampler that only picks rows."
                 )
             weights = {name: values[source_rows(sampler)] for name, values in weights.items()}
-        self.estimator_ = clone(self.estimator).fit(X, labels, **weights)
+        self.estimator_ = parts.estimator.fit(X, labels, **weights)
         self.sampler_ = sampler
         return self
 

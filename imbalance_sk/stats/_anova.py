@@ -15,7 +15,7 @@ from imbalance_sk.exceptions import AnovaWarning
 from imbalance_sk.stats._balanced import is_balanced
 from imbalance_sk.stats._diagnostics import diagnose
 from imbalance_sk.stats._fit import Estimates, Fit
-from imbalance_sk.stats._observations import read_observations
+from imbalance_sk.stats._observations import cell_numbers, read_observations
 from imbalance_sk.stats._permutation import permutation_p_values
 from imbalance_sk.stats._table import NO_ERROR_DF, anova_table, holm
 
@@ -82,7 +82,12 @@ class FactorialAnova:
         if not is_balanced(seen.codes, seen.blocks, seen.n_levels):
             while self.order > 1 and n_parameters(seen.n_levels, self.order) > _MOST_PARAMETERS:
                 self.order -= 1
-        self._fit = fit = Fit(seen, self.order, replicate=replicate, overlap=overlap, alpha=alpha)
+        guard = replicate or (
+            error == "auto" and cell_numbers(seen.codes).max() + 1 == len(seen.codes)
+        )
+        self._fit = fit = Fit(
+            seen, self.order, replicate=replicate, guard=guard, overlap=overlap, alpha=alpha
+        )
         self.table = anova_table(fit, self.factors)
         self.effects = [tuple(self.factors[i] for i in term) for term in fit.terms]
         self.added_interaction = term_name(fit.added, self.factors) if fit.added else None

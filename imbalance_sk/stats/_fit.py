@@ -36,23 +36,37 @@ class Estimates:
 
 @functools.lru_cache(maxsize=2)
 def _shared_geometry(
-    codes: bytes, blocks: bytes, n_levels: tuple[int, ...], terms: tuple[Term, ...]
+    codes: bytes,
+    blocks: bytes,
+    n_levels: tuple[int, ...],
+    terms: tuple[Term, ...],
+    added: Term | None,
 ) -> LeastSquares:
     runs = np.frombuffer(codes, np.intp).reshape(-1, len(n_levels))
-    return LeastSquares(runs, np.frombuffer(blocks, np.intp), n_levels, terms)
+    return LeastSquares(runs, np.frombuffer(blocks, np.intp), n_levels, terms, added)
 
 
-def least_squares(seen: Observations, terms: list[Term]) -> LeastSquares:
+def least_squares(seen: Observations, terms: list[Term], added: Term | None = None) -> LeastSquares:
     """Return the design's geometry, which all metrics of a study share."""
     codes, blocks = (a.astype(np.intp).tobytes() for a in (seen.codes, seen.blocks))
-    return _shared_geometry(codes, blocks, seen.n_levels, tuple(terms))
+    return _shared_geometry(codes, blocks, seen.n_levels, tuple(terms), added)
 
 
 class Fit:
-    """Splits the variation within subjects into effects, lack of fit and error."""
+    """Splits the variation within subjects into effects, lack of fit and error.
+
+    With `guard`, it allows for omitted interactions; each row must then be a cell of its own.
+    """
 
     def __init__(
-        self, seen: Observations, order: int, *, replicate: bool, overlap: float, alpha: float
+        self,
+        seen: Observations,
+        order: int,
+        *,
+        replicate: bool,
+        guard: bool,
+        overlap: float,
+        alpha: float,
     ) -> None:
         self.seen, self.replicate, self.alpha = seen, replicate, alpha
         n_rows, self.n_subjects = seen.response.shape
@@ -65,10 +79,10 @@ class Fit:
             self.model = BalancedGrid(seen.codes, seen.n_levels, self.terms)
         else:
             self.model = least_squares(seen, self.terms)
-            if replicate:
+            if guard:
                 self.leaks, self.added = inspect_omitted(self.model, seen, order, alpha)
             if self.added:
-                self.model = least_squares(seen, [*self.terms, self.added])
+                self.model = least_squares(seen, self.terms, self.added)
 
         self._noise_floor = seen.noise_floor
         centred = within_blocks(seen.response, seen.blocks)

@@ -27,9 +27,15 @@ class LeastSquares:
     """The geometry of one design and model. Responses have one row a run and any columns."""
 
     def __init__(
-        self, codes: np.ndarray, blocks: np.ndarray, n_levels: Sequence[int], terms: Sequence[Term]
+        self,
+        codes: np.ndarray,
+        blocks: np.ndarray,
+        n_levels: Sequence[int],
+        terms: Sequence[Term],
+        added: Term | None = None,
     ) -> None:
         self.blocks = blocks
+        terms = [*terms, added] if added else terms
         self._matrix = ModelMatrix(n_levels, terms)
         columns = self._matrix(codes)
         self._centre = block_means(columns, blocks).mean(axis=0)
@@ -37,7 +43,17 @@ class LeastSquares:
         self.rank = self.basis.shape[1]
         self.directions = {term: self._type_two_directions(term) for term in terms}
         self.df = {term: directions.shape[1] for term, directions in self.directions.items()}
+        if added:
+            self._pin_down(self._matrix.columns[added])
         self.confounded = confounded_terms(self._matrix, self._unseen)
+
+    def _pin_down(self, columns: np.ndarray) -> None:
+        """Take the smallest coefficients that fit for an added interaction, which often lacks
+        cells. Otherwise adding it would leave no marginal mean estimable."""
+        basis, to_unseen, still_unseen = decompose(self._unseen[columns])
+        shift = to_unseen @ (basis.T @ self._to_coefficients[columns])
+        self._to_coefficients = self._to_coefficients - self._unseen @ shift
+        self._unseen = self._unseen @ still_unseen
 
     def _type_two_directions(self, term: Term) -> np.ndarray:
         """Return, in `basis` coordinates, what a term adds to all that do not contain it."""
