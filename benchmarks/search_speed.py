@@ -1,0 +1,149 @@
+"""Whole studies, ANOVA included, against GridSearchCV, a caching pipeline and Optuna."""
+
+import itertools
+import math
+import tempfile
+import time
+import tracemalloc
+import warnings
+from pathlib import Path
+
+import numpy as np
+import optuna
+from common import given_data, parser_for, show, side_by_side, thinned
+from imblearn.over_sampling import SMOTE
+from imblearn.pipeline import Pipeline
+from sklearn.base import clone
+from sklearn.datasets import load_wine, make_classification
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_validate
+from sklearn.naive_bayes import GaussianNB, MultinomialNB
+from sklearn.tree import DecisionTreeClassifier
+from stock_skorch import as_tensor_layout, stock_net
+from training_speed import NETWORKS, RATES, first_rows, ours
+
+from imbalance_sk import FactorialSearchCV
+
+METRICS = ["f1_macro", "balanced_accuracy", "accuracy"]
+
+
+def cases():
+    rng = np.random.default_rng(0)
+    y = rng.choice(3, 2000, p=[0.8, 0.15, 0.05])
+    texts = [" ".join(f"w{w + k}" for w in rng.zipf(1.3, 80) % 9000) for k in y]
+    pipeline = Pipeline([("words", TfidfVectorizer()), ("bayes", MultinomialNB())])
+    grid = {"bayes__alpha": [0.01, 0.1, 0.3, 1], "bayes__fit_prior": [True, False]}
+    yield "TF-IDF", pipeline, {"words__sublinear_tf": [False, True], **grid}, texts, y
+
+    X, y = make_classification(12_000, 40, weights=[0.65], random_state=0)
+    pipeline = Pipeline([("smote", SMOTE(random_state=0)), ("bayes", GaussianNB())])
+    grid = {"smote__k_neighbors": [3, 7], "bayes__var_smoothing": np.logspace(-8, -1, 8).tolist()}
+    yield "SMOTE", pipeline, grid, X, y
+
+    grid = {
+        "max_depth": [1, 2, 3, 5, None],
+        "min_samples_leaf": [1, 2, 4, 8],
+        "max_features": [2, 6, 13],
+    }
+    yield "cheap trees", DecisionTreeClassifier(random_state=0), grid, *load_wine(return_X_y=True)
+
+
+def optuna_grid(estimator, grid, X, y, cv, n_jobs):
+    def objective(trial):
+        params = {name: trial.suggest_categorical(name, levels) for name, levels in grid.items()}
+        model = clone(estimator).set_params(**params)
+        return cross_validate(model, X, y, cv=cv, scoring=METRICS, n_jobs=n_jobs)[
+            "test_f1_macro"
+        ].mean()
+
+    study = optuna.create_study(direction="maximize", sampler=optuna.samplers.GridSampler(grid))
+    study.optimize(objective, n_trials=math.prod(map(len, grid.values())))
+    clone(estimator).set_params(**study.best_params).fit(X, y)
+
+
+def compare(name, estimator, grid, X, y, n_jobs, rounds):
+    settings = {"scoring": METRICS, "refit": METRICS[0], "cv": StratifiedKFold(5), "n_jobs": n_jobs}
+
+    def cached():
+        with tempfile.TemporaryDirectory() as folder:
+            GridSearchCV(clone(estimator).set_params(memory=folder), grid, **settings).fit(X, y)
+
+    def journalled():
+        with tempfile.TemporaryDirectory() as folder:
+            FactorialSearchCV(estimator, grid, journal=Path(folder) / "j", **settings).fit(X, y)
+
+    def factorial():
+        FactorialSearchCV(estimator, grid, **settings).fit(X, y)
+
+    factorial()  # starts the worker processes, which all contenders then reuse
+    times = side_by_side(
+        rounds,
+        ours=factorial,
+        GridSearchCV=lambda: GridSearchCV(estimator, grid, **settings).fit(X, y),
+        Optuna=lambda: optuna_grid(estimator, grid, X, y, settings["cv"], n_jobs),
+        journal=journalled,
+        **{"memory=": cached} if isinstance(estimator, Pipeline) else {},
+    )
+    seconds = times.pop("ours")
+    return {
+        "case": name,
+        "n_jobs": n_jobs,
+        "our s": seconds,
+        **{k: t / seconds for k, t in times.items()},
+    }
+
+
+def compare_cnn(name, data, n_jobs):
+    X, y = first_rows(thinned(name, data), 2560)
+    X_stock = as_tensor_layout(X, X)
+    stock = stock_net(X_stock.shape[1:], 1280, 2, **RATES, **NETWORKS["paper"])
+    settings = {"scoring": "f1_macro", "cv": 2, "refit": False, "n_jobs": n_jobs}
+    theirs = GridSearchCV(stock, {"module__kernel_size": [3, 5]}, **settings)
+    search = FactorialSearchCV(ours("paper", max_epochs=2), {"kernel_size": [3, 5]}, **settings)
+    clone(search).set_params(estimator__max_steps=1).fit(X[:400], y[:400])  # imports, for both
+    times = side_by_side(1, ours=lambda: search.fit(X, y), stock=lambda: theirs.fit(X_stock, y))
+    return {
+        "data": name,
+        "n_jobs": n_jobs,
+        "our s": times["ours"],
+        "ratio": times["stock"] / times["ours"],
+        "our best": search.best_score_,
+        "their best": theirs.best_score_,
+    }
+
+
+def scaling(n_trials):
+    X, y = load_wine(return_X_y=True)
+    grid = {"min_samples_leaf": range(1, 21), "ccp_alpha": np.linspace(0, 0.2, n_trials // 100)}
+    with tempfile.TemporaryDirectory() as folder:
+        search = FactorialSearchCV(DecisionTreeClassifier(), grid, journal=Path(folder) / "j")
+        start = time.perf_counter()
+        search.fit(X, y)
+        middle = time.perf_counter()
+        search.fit(X, y)
+        end = time.perf_counter()
+        tracemalloc.start()
+        search.fit(X, y)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    return {
+        "trials": len(search.results_),
+        "ms a trial": 1000 * (middle - start) / n_trials,
+        "resume s": end - middle,
+        "peak kB a trial": peak / n_trials / 1000,
+    }
+
+
+if __name__ == "__main__":
+    parser = parser_for(__doc__, "fashion", "cifar")
+    parser.add_argument("part", choices=["pipelines", "cnn", "scaling"])
+    args = parser.parse_args()
+    warnings.simplefilter("ignore")
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    if args.part == "pipelines":
+        print("Each other contender's time over ours")
+        show(compare(*case, n_jobs, 1) for case, n_jobs in itertools.product(cases(), (1, 2)))
+    elif args.part == "cnn":
+        show(compare_cnn(*data, n_jobs) for data in given_data(args) for n_jobs in (1, 2))
+    else:
+        show(scaling(n) for n in (2000, 20_000))
