@@ -19,8 +19,12 @@ RECIPE = {
     "label_smoothing": 0.1,
     "weight_decay": 0.3,
 }
-RECIPE_EPOCHS = {"fashion": 50, "cifar": 70, "pneumonia": 50}
-SMALL = {"filters": (16, 32, 64), "hidden_units": 128, "augment": "shift", "max_steps": 800}
+RECIPE_BY_DATA = {
+    "fashion": {"max_epochs": 40},
+    "cifar": {"max_epochs": 90, "distort": 0.5},
+    "pneumonia": {"max_epochs": 50},
+}
+SMALL = {"filters": (16, 32, 64), "hidden_units": 128, "augment": "shift", "max_steps": 600}
 REMEDIES = {
     "none": {},
     "balanced weights": {"class_weight": "balanced"},
@@ -60,7 +64,7 @@ if __name__ == "__main__":
         data = with_validation_rows(name, whole) if args.validation else thinned(name, whole)
         models = {
             "one-line": {"one line": {**ONE_LINE, "max_epochs": EPOCHS[name]}},
-            "recipe": {"recipe": {**RECIPE, "max_epochs": RECIPE_EPOCHS[name]}},
+            "recipe": {"recipe": RECIPE | RECIPE_BY_DATA[name]},
             "remedies": {label: SMALL | settings for label, settings in REMEDIES.items()},
         }[args.part]
         fits = pd.DataFrame(

@@ -17,6 +17,8 @@ RATES = {"lr": 0.005, "weight_decay": 0.1}
 OPTIONS = {
     "plain": {},
     "flip_shift": {"augment": "flip_shift"},
+    "cutout": {"cutout": 0.4},
+    "distort": {"distort": 0.5},
     "balanced_softmax": {"loss": "balanced_softmax"},
     "focal": {"loss": "focal"},
     "ldam": {"loss": "ldam", "class_weight": "effective", "reweight_after": 0.5},
@@ -104,5 +106,5 @@ if __name__ == "__main__":
     elif args.part == "options":
         show(option_costs(*s, size, n, 7) for size, n in (("tiny", 40), ("paper", 6)) for s in sets)
     else:
-        cases = [(size, n, rounds) for size in NETWORKS for n, rounds in ((1, 200), (10_000, 3))]
+        cases = [(size, n, rounds) for size in NETWORKS for n, rounds in ((1, 200), (10_000, 2))]
         show(prediction(*s, *case) for s in sets for case in cases)

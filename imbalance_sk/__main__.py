@@ -30,6 +30,7 @@ def demo(report: Path) -> None:
         scoring="minority_f1",
         minority=RARE_DIGITS,
         cv=StratifiedKFold(5, shuffle=True),
+        n_jobs=2,
         random_state=0,
         verbose=1,
     ).fit(*load_digits(return_X_y=True))

@@ -60,7 +60,7 @@ class Viewing(nn.Module):
         {"optimizer": "adam", "batch_norm": False, "lr": 0.02},
         {"kernel_size": 4, "conv_dropout": 0.1, "label_smoothing": 0.1},
         {"filters": (8, 16, 16, 32), "residual": True, "global_pool": True},
-        {"augment": "shift", "cutout": 0.2, "max_epochs": 30},
+        {"augment": "shift", "cutout": 0.2, "distort": 0.1, "max_epochs": 30},
         {"precision": "bfloat16"},
         {"filters": ()},
         {"module": Viewing, "lr": 0.02},

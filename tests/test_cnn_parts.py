@@ -97,7 +97,7 @@ def test_label_smoothing_equals_torchs():
 @pytest.mark.parametrize(("augment", "n_kinds"), [("shift", 15), ("flip_shift", 30)])
 def test_augmentation_gives_exactly_the_shifts_and_flips(augment, n_kinds):
     images = torch.randn(601, 16, 32, 3, generator=generator()).permute(0, 3, 1, 2)
-    changed = Augmenter(augment, 0, generator())(images)
+    changed = Augmenter(augment, 0, 0, generator())(images)
     padded = F.pad(images, (2, 2, 1, 1), mode="replicate")
     crops = [padded[:, :, i : i + 16, j : j + 32] for i in range(3) for j in range(5)]
     options = crops + [crop.flip(3) for crop in crops]
@@ -107,11 +107,25 @@ def test_augmentation_gives_exactly_the_shifts_and_flips(augment, n_kinds):
 
 
 def test_cutout_blanks_one_rectangle():
-    blank = Augmenter(None, 0.25, generator())(torch.ones(200, 2, 16, 20)) == 0
+    blank = Augmenter(None, 0.25, 0, generator())(torch.ones(200, 2, 16, 20)) == 0
     areas = blank[:, 0].sum(dim=(1, 2))
     assert (areas == blank[:, 1].any(dim=1).sum(1) * blank[:, 1].any(dim=2).sum(1)).all()
     assert areas.min() > 0
     assert areas.max() == 20
+
+
+def test_distortion_grows_from_nothing_and_warps_every_second_image():
+    images = torch.randn(50, 1, 12, 16, generator=generator())
+    faint, strong = (Augmenter(None, 0, d, generator())(images.clone()) for d in (1e-6, 0.5))
+    torch.testing.assert_close(faint, images, atol=1e-3, rtol=0)
+    likeness = np.array(
+        [
+            np.corrcoef(a.flatten(), b.flatten())[0, 1]
+            for a, b in zip(images.numpy(), strong.numpy(), strict=True)
+        ]
+    )
+    np.testing.assert_allclose(likeness[1::2], 1, atol=1e-5)
+    assert likeness[::2].max() < 0.9
 
 
 def test_filters_are_solved_for_any_budget():

@@ -192,7 +192,7 @@ def test_seeds_depend_on_split_and_repeat_alone(table, tmp_path):
         return [line.split()[2] for line in noted(probe.log, "fit")]
 
     unset = seeds(None, random_state=0, n_repeats=2)
-    assert unset[::2] == unset[1::2]
+    assert unset[:4] == unset[4:]
     assert len(set(unset)) == 4
     assert set(seeds(None, random_state=0)) < set(unset)
     assert not set(seeds(None, random_state=1)) & set(unset)
@@ -250,7 +250,7 @@ def test_ctrl_c_keeps_finished_trials_and_drops_the_old_fit(table):
     search = FactorialSearchCV(Probe(), GRID).fit(*table)
     with pytest.raises(KeyboardInterrupt):
         search.set_params(param_grid={"mode": ["ok", "stuck", "interrupt"]}).fit(*table)
-    assert search.results_["status"].tolist() == ["ok", "stuck"]
+    assert search.results_["status"].tolist() == ["ok"] * 5 + ["stuck"] * 5
     with pytest.raises(NotFittedError):
         search.predict(table[0])
 
@@ -268,7 +268,7 @@ def test_ctrl_c_stops_an_estimator_that_swallows_it(table):
     with pytest.raises(KeyboardInterrupt):
         search.fit(*table)
     assert signal.signal(signal.SIGINT, usual) is signal.default_int_handler
-    assert search.results_["param_width"].tolist() == [2]
+    assert search.results_["param_width"].tolist() == [2] * 5
 
 
 def test_one_split_uses_repeats_or_the_residual(table, tmp_path):

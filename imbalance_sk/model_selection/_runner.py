@@ -36,13 +36,14 @@ class Runner:
 
     def run(self, runs: np.ndarray, label: str) -> None:
         """Add candidates, and run them on every split and repeat."""
-        numbered = list(enumerate(map(tuple, runs.tolist()), len(self.runs)))
+        numbered = enumerate(map(tuple, runs.tolist()), len(self.runs))
         self.runs = np.vstack([self.runs, runs])
+        # A candidate's trials cost alike, so side by side they keep the workers evenly loaded.
         trials = [
             Trial(candidate, split, repeat, run)
+            for candidate, run in numbered
             for split in range(len(self.study.splits))
             for repeat in range(self.study.n_repeats)
-            for candidate, run in numbered
         ]
         n_before = len(self.outcomes)
         if self.journal is not None:

@@ -15,10 +15,11 @@ def _reach(side: int) -> int:
 
 @dataclass(frozen=True)
 class Augmenter:
-    """Shifts by up to a sixteenth of each side, left-right flips, and blanked rectangles."""
+    """Shifts by up to a sixteenth of each side, flips, distortions and blanked rectangles."""
 
     augment: str | None
     cutout: float
+    distort: float
     generator: torch.Generator
 
     def __call__(self, images: Tensor) -> Tensor:
@@ -28,6 +29,8 @@ class Augmenter:
             # Batches are shuffled, so their first half is a random half.
             half = (len(images) + int(len(images) % 2 and self._draw(2, 1))) // 2
             images[:half] = images[:half].flip(3)
+        if self.distort:
+            self._distort(images)
         if self.cutout:
             rows, columns = (self._span(side, len(images)) for side in images.shape[2:])
             images *= 1 - rows[:, None, :, None] * columns[:, None, None, :]
@@ -35,6 +38,18 @@ class Augmenter:
 
     def _draw(self, bound: int, n: int) -> Tensor:
         return torch.randint(bound, (n, 1), generator=self.generator, device=self.generator.device)
+
+    def _distort(self, images: Tensor) -> None:
+        draws = torch.rand(9, len(images), generator=self.generator, device=images.device)
+        amounts = self.distort * (2 * draws - 1)
+        contrast, brightness, saturation = amounts[:3, :, None, None, None]
+        if images.shape[1] == 3:
+            images.lerp_(images.mean(dim=1, keepdim=True), saturation)
+        images.mul_(1 + contrast).add_(brightness)
+        # Warping blurs, so every second image stays sharp, as those to be predicted are.
+        warps = amounts[3:, ::2].T.reshape(-1, 2, 3) / 2 + torch.eye(2, 3, device=images.device)
+        grid = F.affine_grid(warps, list(images[::2].shape), align_corners=False)
+        images[::2] = F.grid_sample(images[::2], grid, padding_mode="border", align_corners=False)
 
     def _span(self, side: int, n: int) -> Tensor:
         length = max(1, round(self.cutout * side))
@@ -44,8 +59,10 @@ class Augmenter:
     def _shift(self, images: Tensor) -> Tensor:
         n, channels, height, width = images.shape
         up, left = _reach(height), _reach(width)
-        pixels = images.permute(0, 2, 3, 1).reshape(1, n * height, width, channels)
-        padded = F.pad(pixels, (0, 0, left, left), mode="replicate") if left else pixels
+        pixels = images.permute(0, 2, 3, 1).reshape(n * height, width * channels)
+        padded = torch.cat(
+            [pixels[:, :channels]] * left + [pixels] + [pixels[:, -channels:]] * left, 1
+        )
         # Each output line is one contiguous window of the padded batch, so it is copied whole.
         windows = padded.flatten().unfold(0, width * channels, channels)
         lines = torch.arange(-up, height - up, device=images.device) + self._draw(2 * up + 1, n)

@@ -80,6 +80,9 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
         over the image and its mirror image.
     cutout : float, default=0.0
         Side of a rectangle blanked in each training image, as a share of the image's side.
+    distort : float, default=0.0
+        Strength, below 1, of random changes to contrast, brightness and saturation, and of
+        random affine warps of every second image. 0.5 suits long fits on photographs.
     callbacks : list of skorch callbacks, default=None
     image_shape : tuple of int, default=None
         How to read one row: (H, W), (H, W, C) or (C, H, W).
@@ -141,6 +144,7 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
         tol: float | None = None,
         augment: str | None = None,
         cutout: float = 0.0,
+        distort: float = 0.0,
         callbacks: Sequence[Any] | None = None,
         image_shape: Sequence[int] | None = None,
         channel_axis: int | None = None,
@@ -172,6 +176,7 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
         self.tol = tol
         self.augment = augment
         self.cutout = cutout
+        self.distort = distort
         self.callbacks = callbacks
         self.image_shape = image_shape
         self.channel_axis = channel_axis
@@ -204,9 +209,9 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
         class_weight = resolve_class_weight(self.class_weight, classes, counts)
         table = self.module is None and len(self.filters) == 0
         layout = Layout.infer(array.shape[1:], self.image_shape, self.channel_axis, table=table)
-        if table and len(layout.row_shape) == 1 and (self.augment or self.cutout):
+        if table and len(layout.row_shape) == 1 and (self.augment or self.cutout or self.distort):
             raise ValueError(
-                f"augment={self.augment!r} and cutout={self.cutout!r} would mix up a table's "
+                "augment, cutout and distort would mix up a table's "
                 "columns (filters=() with flat rows). Leave them out, or pass image_shape."
             )
 
@@ -214,7 +219,7 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
         generator = torch.Generator(device).manual_seed(draw_seed(rng))
         rows = np.arange(len(y)) if weights is None else np.flatnonzero(weights)
         standardizer = Standardizer.fit(layout, array, rows)
-        augmenter = Augmenter(self.augment, self.cutout, generator)
+        augmenter = Augmenter(self.augment, self.cutout, self.distort, generator)
         data = TrainingRows(
             array, codes, weights, rows, standardizer, augmenter, self.batch_size, rng
         )

@@ -30,7 +30,7 @@ def check_settings(settings: dict[str, Any]) -> None:
         check_option(name, settings[name], options)
     for name in ("kernel_size", "hidden_units", "batch_size", "max_epochs"):
         check_integer(name, settings[name])
-    for name in ("conv_dropout", "dense_dropout", "cutout", "label_smoothing"):
+    for name in ("conv_dropout", "dense_dropout", "cutout", "distort", "label_smoothing"):
         check_number(name, settings[name], 0, 1)
     if settings["lr"] != "auto":
         check_number("lr", settings["lr"], ends="()")

@@ -30,7 +30,7 @@ def permutation_p_values(fit: Fit, n_permutations: int, rng: np.random.Generator
 
     observed = {i: statistic(i, np.arange(len(basis))[None])[0] for i in directions}
     as_extreme = dict.fromkeys(directions, 0)
-    batch = max(1, _VALUES_A_BATCH // len(basis))
+    batch = max(32, _VALUES_A_BATCH // len(basis))
     for start in range(0, n_permutations, batch):
         n = min(batch, n_permutations - start)
         orders = np.hstack([rng.permuted(np.tile(span, (n, 1)), axis=1) for span in spans])
