@@ -54,7 +54,10 @@ def factorial_study(name, whole, ratio, args):
     journal = stem.with_suffix(".jsonl")
     search = run(model(2, args.width), paper.PARAM_GRID, name, data, journal, args, **design)
     print(f"{name} at {ratio}: {search.report(stem.with_suffix('.html'))}")
-    show(search.anova_[["Source", "DF", "F", "p_unc", "p_corr", "n2"]], digits=4)
+    # The residual error is the paper's. With few seeds it has far more power than the default.
+    for analysis in (search.analysis_, search.analyze(error="residual")):
+        print(analysis.error, "error")
+        show(analysis.table[["Source", "DF", "F", "p_unc", "p_corr", "n2"]], digits=4)
     show(search.analysis_.marginal_means("lr", "kernel_size"))
     print(search.summary(), end="\n\n")
     return search

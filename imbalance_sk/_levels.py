@@ -36,7 +36,7 @@ def level_key(level: Any) -> tuple[Any, Any]:
     return type(level), level if isinstance(level, Hashable) else id(level)
 
 
-def _describe(level: Any) -> str:
+def describe_level(level: Any) -> str:
     level = _plain(level)
     if isinstance(level, str):
         return level
@@ -55,7 +55,7 @@ def _shorten(text: str) -> str:
 
 def level_names(levels: Sequence[Any]) -> list[str]:
     """Return one short, distinct string a level."""
-    names = [_shorten(_describe(level)) for level in levels]
+    names = [_shorten(describe_level(level)) for level in levels]
     while len(uses := Counter(names)) < len(names):
         names = [f"{name} #{i + 1}" if uses[name] > 1 else name for i, name in enumerate(names)]
     return names

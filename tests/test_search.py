@@ -255,6 +255,13 @@ def test_ctrl_c_keeps_finished_trials_and_drops_the_old_fit(table):
         search.predict(table[0])
 
 
+def test_ctrl_c_in_the_first_trial_leaves_an_empty_table(table):
+    search = FactorialSearchCV(Probe(mode="interrupt"), GRID)
+    with pytest.raises(KeyboardInterrupt):
+        search.fit(*table)
+    assert search.results_.empty
+
+
 def test_ctrl_c_stops_an_estimator_that_swallows_it(table):
     class Swallowing(Probe):
         def fit(self, X, y):
@@ -307,6 +314,14 @@ def test_the_summary_reads_interactions_first_and_bounds_idle_factors(table):
     assert f"on average, 8 is best, {means[8] - means[1]:.3f} above 1" in text
     assert f"up to {search.analysis_.gain('noise').ci_high:.3f} could have been missed" in text
     assert f"{search.baselines_.loc['stratified', 'macro_f1']:.3f} (stratified)" in text
+
+
+def test_probability_metrics_have_the_class_shares_as_baseline(table):
+    scoring = ["neg_log_loss", "roc_auc_ovr"]
+    search = FactorialSearchCV(LogisticRegression(), {"C": [0.01, 1]}, scoring=scoring).fit(*table)
+    shares = np.bincount(table[1]) / 300
+    expected = [shares @ np.log(shares), 0.5]
+    np.testing.assert_allclose(search.baselines_.loc["stratified", scoring], expected, atol=1e-3)
 
 
 def test_the_minority_is_fixed_from_the_whole_y(table):

@@ -61,6 +61,8 @@ class Candidates:
             if name not in (known := model.get_params()):
                 owner = known.get(str(name).rpartition("__")[0], model)
                 fix = suggestion(name, known) or f" Its parameters: {sorted(known)}."
+                if owner is None or isinstance(owner, str):
+                    fix = " Make each setting of that step a level of the step itself."
                 raise ValueError(
                     f"Invalid parameter {name!r} in param_grid: {owner!r} has no such setting.{fix}"
                 )

@@ -52,6 +52,16 @@ class _Remembering:
         return method
 
 
+class _ProportionalGuesser(DummyClassifier):
+    """Guesses in the training proportions, and gives those as its probabilities."""
+
+    def __init__(self) -> None:
+        super().__init__(strategy="prior")
+
+    def predict(self, X: Any) -> np.ndarray:
+        return np.random.default_rng(0).choice(self.classes_, len(X), p=self.class_prior_)
+
+
 class Scoring:
     """The metrics of a study, with the label set and the minority fixed from the whole `y`."""
 
@@ -205,7 +215,8 @@ class Scoring:
                     lambda w, i=i: baseline_tallies(sizes, np.bincount(self.codes[test], w, n))[i],
                     test,
                 )
-            dummies = {kind: DummyClassifier(strategy=kind, random_state=0) for kind in BASELINES}
+            guessers = DummyClassifier(strategy="most_frequent"), _ProportionalGuesser()
+            dummies = dict(zip(BASELINES, guessers, strict=True))
         names = [name for name in self._called if name not in self.opaque]
         for kind, dummy in dummies.items() if names else ():
             dummy.fit(train[:, None], take_rows(y, train))

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from imbalance_sk._levels import level_names
+from imbalance_sk._levels import describe_level
 from imbalance_sk.reporting._verdict import number, settings_of, size_of
 from imbalance_sk.stats import evidence
 
@@ -98,7 +98,7 @@ def recipe_rows(search: Any) -> list[tuple[str, str]]:
     n_confirmations = search.cv_results_["confirmation"].sum()
     return [
         ("Estimator", " ".join(repr(search.estimator).split())),
-        *((str(k), "; ".join(level_names(list(v)))) for k, v in search.param_grid.items()),
+        *((str(k), "; ".join(map(describe_level, v))) for k, v in search.param_grid.items()),
         ("Design", f"{'a list of candidates' if own_list else search.design}: {size_of(search)}"),
         *([("Confirmation runs", str(n_confirmations))] if n_confirmations else []),
         ("Model", f"order {search.analysis_.order}, {search.analysis_.error} error"),

@@ -238,6 +238,8 @@ def _caveats(search: Any, any_shown: bool) -> Iterator[str]:
     )
     if search.n_splits_ == 1:
         yield "There is one split, so the verdicts hold for that split only."
+        if not any_shown:
+            yield f"With {counted(search.n_repeats, 'seed')} the test has little power; add more."
     elif analysis.error == "residual":
         yield "error='residual' treats splits as independent, so these p-values are too small."
     elif not any_shown:
