@@ -20,7 +20,7 @@ RECIPE = {
     "weight_decay": 0.3,
 }
 RECIPE_BY_DATA = {
-    "fashion": {"max_epochs": 40},
+    "fashion": {"max_epochs": 60},
     "cifar": {"max_epochs": 90, "distort": 0.5},
     "pneumonia": {"max_epochs": 50},
 }
