@@ -124,11 +124,12 @@ class FactorialSearchCV(MetaEstimatorMixin, BaseEstimator):
 
     Examples
     --------
-    >>> from sklearn.datasets import make_classification
-    >>> from sklearn.linear_model import LogisticRegression
-    >>> X, y = make_classification(2000, weights=[0.9], class_sep=0.5, random_state=0)
-    >>> grid = {"class_weight": [None, "balanced"], "C": [1, 10]}
-    >>> search = FactorialSearchCV(LogisticRegression(), grid, scoring="minority_recall").fit(X, y)
+    >>> from sklearn.datasets import load_digits
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> X, digit = load_digits(return_X_y=True)
+    >>> tree = DecisionTreeClassifier(max_depth=2, random_state=0)
+    >>> grid = {"class_weight": [None, "balanced"], "criterion": ["gini", "entropy"]}
+    >>> search = FactorialSearchCV(tree, grid, scoring="minority_recall").fit(X, digit == 8)
     >>> search.anova_.query("p_corr < 0.05")["Source"].tolist()
     ['class_weight']
     """
