@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 
-from imbalance_sk.model_selection._steps import is_skipped, is_stepwise
+from imbalance_sk.model_selection._steps import is_stepwise
 from imbalance_sk.model_selection._trials import Study, Trial
+from imbalance_sk.sampling import is_skipped
 
 
 @dataclass

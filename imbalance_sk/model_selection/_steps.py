@@ -15,7 +15,13 @@ from sklearn.utils.metadata_routing import process_routing
 
 from imbalance_sk._labels import encode_labels
 from imbalance_sk._rows import count_rows, has_rows, take_rows
-from imbalance_sk.sampling import check_integer_input, is_sampler, source_rows
+from imbalance_sk.sampling import (
+    check_integer_input,
+    is_sampler,
+    is_skipped,
+    lost_rows_error,
+    source_rows,
+)
 
 
 @dataclass(frozen=True)
@@ -38,10 +44,6 @@ class Stage:
 
 def is_stepwise(model: Any) -> bool:
     return type(model) in (Pipeline, ResamplingPipeline) and not model.transform_input
-
-
-def is_skipped(step: Any) -> bool:
-    return step is None or (isinstance(step, str) and step == "passthrough")
 
 
 def as_resampling(model: Any) -> Any:
@@ -129,10 +131,7 @@ def _step_params(model: Any, name: str, method: str, stage: Stage) -> dict[str, 
         params = {key.partition("__")[2]: stage.params[key] for key in own}
     by_row = [key for key, value in params.items() if has_rows(value, stage.n_given)]
     if by_row and stage.synthesiser:
-        raise ValueError(
-            f"{by_row[0]} cannot follow the rows through {stage.synthesiser}, which makes new "
-            "ones. Use class_weight, or a sampler that only picks rows."
-        )
+        raise lost_rows_error(by_row[0], stage.synthesiser)
     if stage.origins is None:
         return dict(params)
     return {**params, **{key: take_rows(params[key], stage.origins) for key in by_row}}

@@ -113,6 +113,11 @@ def legend(ax: Axes, handles: Sequence[Any], labels: Iterable[Any], title: Any =
     box.get_title().set(**as_typed())
 
 
+def evenly(n: int, most: int) -> np.ndarray:
+    """Return at most `most` evenly spaced positions out of `n`, with the first and the last."""
+    return np.linspace(0, n - 1, min(n, most)).round().astype(int)
+
+
 def series_style(i: int) -> dict[str, Any]:
     return {"color": COLOURS[i % len(COLOURS)], "marker": MARKERS[(i + i // 8) % len(MARKERS)]}
 

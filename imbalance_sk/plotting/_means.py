@@ -12,6 +12,7 @@ from imbalance_sk.plotting._canvas import (
     COLOURS,
     INCHES_A_LINE,
     as_typed,
+    evenly,
     legend,
     rows_axes,
     series_style,
@@ -20,10 +21,6 @@ from imbalance_sk.plotting._canvas import (
 from imbalance_sk.stats import analysis_of
 
 _MOST_LEVELS = 12
-
-
-def _evenly(n: int, most: int) -> np.ndarray:
-    return np.unique(np.linspace(0, n - 1, min(n, most)).round().astype(int))
 
 
 def _draw_means(ax: Axes, rows: np.ndarray, means: pd.DataFrame, **style: Any) -> Any:
@@ -51,7 +48,7 @@ def plot_main_effects(
     analysis = analysis_of(study, metric)
     factors = factors or tuple(analysis.factors)
     tables = [analysis.marginal_means(factor) for factor in factors]
-    tables = [table.iloc[_evenly(len(table), _MOST_LEVELS)] for table in tables]
+    tables = [table.iloc[evenly(len(table), _MOST_LEVELS)] for table in tables]
     labels = [x for f, t in zip(factors, tables, strict=True) for x in (f, *t.iloc[:, 0].tolist())]
     ax, rows = rows_axes(ax, labels, least_lines=0.7, extra=1.4)
     ticks, start = ax.get_yticklabels(), 0
@@ -95,7 +92,7 @@ def plot_interaction(
         factors = tuple(sorted(largest, key=lambda f: -len(analysis.marginal_means(f))))
     means = analysis.marginal_means(*factors)
     levels, lines = (list(dict.fromkeys(means.iloc[:, i].tolist())) for i in (0, 1))
-    kept_levels, kept_lines = _evenly(len(levels), _MOST_LEVELS), _evenly(len(lines), len(COLOURS))
+    kept_levels, kept_lines = evenly(len(levels), _MOST_LEVELS), evenly(len(lines), len(COLOURS))
 
     legend_lines = sum(wrapped(lines[j], 34).count("\n") + 1 for j in kept_lines)
     ax, rows = rows_axes(

@@ -2,12 +2,11 @@
 
 from typing import Any
 
-import numpy as np
 from matplotlib.axes import Axes
 from scipy.special import ndtri
 
 from imbalance_sk._arguments import check_option
-from imbalance_sk.plotting._canvas import COLOURS, GREY, axes
+from imbalance_sk.plotting._canvas import COLOURS, GREY, axes, evenly
 from imbalance_sk.stats import analysis_of
 
 _MOST_POINTS = 2000
@@ -23,7 +22,7 @@ def plot_residuals(
     """
     check_option("kind", kind, ("fitted", "normal"))
     table = analysis_of(study, metric).residuals.sort_values("residual")
-    ranks = np.linspace(0, len(table) - 1, min(len(table), _MOST_POINTS)).round().astype(int)
+    ranks = evenly(len(table), _MOST_POINTS)
     fitted, residuals = table.to_numpy()[ranks].T
     x = fitted if kind == "fitted" else ndtri((ranks + 0.5) / len(table))
     slope = 0 if kind == "fitted" else table["residual"].std()

@@ -6,6 +6,8 @@ from imbalance_sk.sampling._ratio import RatioSubsampler
 from imbalance_sk.sampling._rules import (
     check_integer_input,
     is_sampler,
+    is_skipped,
+    lost_rows_error,
     source_rows,
 )
 
@@ -15,5 +17,7 @@ __all__ = [
     "ResampledClassifier",
     "check_integer_input",
     "is_sampler",
+    "is_skipped",
+    "lost_rows_error",
     "source_rows",
 ]

@@ -10,7 +10,7 @@ from imbalance_sk._arguments import check_sample_weight, draw_seed
 from imbalance_sk._delegation import delegated, delegated_attribute
 from imbalance_sk._seeds import seeds_for
 from imbalance_sk.sampling._images import ImageSampler
-from imbalance_sk.sampling._rules import source_rows
+from imbalance_sk.sampling._rules import is_skipped, lost_rows_error, source_rows
 
 
 class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
@@ -61,15 +61,12 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         if self.random_state is not None:
             parts.set_params(**seeds_for(parts, draw_seed(self.random_state)))
         sampler = None
-        if self.sampler not in (None, "passthrough"):
+        if not is_skipped(self.sampler):
             wrapper = ImageSampler(parts.sampler)
             X, labels = wrapper.fit_resample(X, labels)
             sampler = wrapper.sampler_
             if weights and source_rows(sampler) is None:
-                raise ValueError(
-                    f"sample_weight cannot follow the rows through {sampler!r}, which makes new "
-                    "ones. Use class_weight, or a sampler that only picks rows."
-                )
+                raise lost_rows_error("sample_weight", repr(sampler))
             weights = {name: values[source_rows(sampler)] for name, values in weights.items()}
         self.estimator_ = parts.estimator.fit(X, labels, **weights)
         self.sampler_ = sampler

@@ -15,6 +15,10 @@ def is_sampler(step: Any) -> bool:
     return hasattr(step, "fit_resample")
 
 
+def is_skipped(step: Any) -> bool:
+    return step is None or (isinstance(step, str) and step == "passthrough")
+
+
 def ignores_features(sampler: Any) -> bool:
     """Tell whether a sampler picks rows by label alone, and so can be run on row numbers."""
     return isinstance(sampler, RatioSubsampler | RandomUnderSampler) or (
@@ -58,6 +62,13 @@ def check_integer_input(sampler: Any, X: Any) -> None:
             f"{name} would get {np.result_type(*dtypes_of(X))} values, whose differences wrap "
             f"around and make nonsense rows. Use ImageSampler({name}()), or convert X to float."
         )
+
+
+def lost_rows_error(argument: str, sampler: str) -> ValueError:
+    return ValueError(
+        f"{argument} cannot follow the rows through {sampler}, which makes new ones. "
+        "Use class_weight, or a sampler that only picks rows."
+    )
 
 
 def source_rows(sampler: Any) -> np.ndarray | None:
