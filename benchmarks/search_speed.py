@@ -22,7 +22,7 @@ from sklearn.tree import DecisionTreeClassifier
 from stock_skorch import as_tensor_layout, stock_net
 from training_speed import NETWORKS, RATES, first_rows, ours
 
-from imbalance_sk import FactorialSearchCV
+from imbalance_sk import FactorialSearchCV, ResampledClassifier
 
 METRICS = ["f1_macro", "balanced_accuracy", "accuracy"]
 
@@ -39,6 +39,12 @@ def cases():
     pipeline = Pipeline([("smote", SMOTE(random_state=0)), ("bayes", GaussianNB())])
     grid = {"smote__k_neighbors": [3, 7], "bayes__var_smoothing": np.logspace(-8, -1, 8).tolist()}
     yield "SMOTE", pipeline, grid, X, y
+
+    model = ResampledClassifier(SMOTE(random_state=0), GaussianNB())
+    grid = dict(
+        zip(("sampler__k_neighbors", "estimator__var_smoothing"), grid.values(), strict=True)
+    )
+    yield "SMOTE in ResampledClassifier", model, grid, X, y
 
     grid = {
         "max_depth": [1, 2, 3, 5, None],

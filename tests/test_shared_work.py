@@ -11,14 +11,17 @@ import pytest
 import torch
 from imblearn.over_sampling import SMOTE
 from imblearn.pipeline import Pipeline
+from imblearn.under_sampling import RandomUnderSampler
 from probes import Probe, Shift, note, noted
+from sklearn.base import clone
 from sklearn.exceptions import FitFailedWarning
 from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
 from skorch.callbacks import Callback
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from imbalance_sk import CNNClassifier, FactorialSearchCV
+from imbalance_sk import CNNClassifier, FactorialSearchCV, RatioSubsampler, ResampledClassifier
 from imbalance_sk.exceptions import AnovaWarning
 from imbalance_sk.model_selection import _trials
 
@@ -74,6 +77,10 @@ def assert_same_tables(first, second):
     np.testing.assert_array_equal(first.confusion_matrices_, second.confusion_matrices_)
 
 
+def stop_sharing(monkeypatch):
+    monkeypatch.setattr("imbalance_sk.model_selection._sharing._steps_of", lambda _: [])
+
+
 def test_each_backend_fits_shared_steps_once_a_split_with_the_same_scores(backend, table, tmp_path):
     search = study(tmp_path / "log", n_jobs=2, journal=tmp_path / "journal").fit(*table)
     fits = pd.Series(noted(tmp_path / "log")).value_counts().to_dict()
@@ -104,8 +111,68 @@ def test_sharing_changes_no_score_even_with_seeds_and_steps_that_write_in_place(
         return study().set_params(**changes, param_grid=grid).fit(*table)
 
     shared = run()
-    monkeypatch.setattr("imbalance_sk.model_selection._sharing.is_stepwise", lambda _: False)
+    stop_sharing(monkeypatch)
     assert_same_tables(shared, run())
+
+
+class NotedSampler(RatioSubsampler):
+    def __init__(self, ratio=1, log=None, random_state=None):
+        super().__init__(ratio, random_state=random_state)
+        self.log = log
+
+    def fit_resample(self, X, y):
+        note(self.log, self.ratio)
+        return super().fit_resample(X, y)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+@pytest.mark.parametrize("prefix", ["", "model__"])
+def test_a_resampled_classifiers_sampler_is_shared(prefix, n_jobs, table, tmp_path, monkeypatch):
+    model = ResampledClassifier(NotedSampler(log=tmp_path / "log"), Probe())
+    if prefix:
+        model = Pipeline([("rows", RatioSubsampler(3)), ("shift", Shift()), ("model", model)])
+    grid = {f"{prefix}sampler__ratio": [1, 2], f"{prefix}estimator__width": [2, 5, 8]}
+    search = FactorialSearchCV(
+        model, grid, cv=2, n_repeats=2, random_state=0, refit=False, n_jobs=n_jobs
+    )
+    weights = {f"{prefix}sample_weight": np.random.default_rng(0).uniform(0, 9, len(table[1]))}
+    shared = clone(search).fit(*table, **weights)
+    assert sorted(noted(tmp_path / "log")) == ["1"] * 4 + ["2"] * 4
+    stop_sharing(monkeypatch)
+    assert_same_tables(shared, search.fit(*table, **weights))
+    assert len(noted(tmp_path / "log")) == 24
+
+
+def test_resampled_classifiers_as_levels_score_as_in_a_grid_search(table):
+    def scoring(model, X, y):
+        sampler = model["model"].sampler_
+        return model.score(X, y) + sum(getattr(sampler, "sampling_strategy_", {}).values())
+
+    samplers = ["passthrough", SMOTE(random_state=0), RandomUnderSampler(random_state=0)]
+    grid = {
+        "model": [ResampledClassifier(sampler, Probe(random_state=0)) for sampler in samplers],
+        "model__estimator__width": [2, 8],
+    }
+    pipeline = Pipeline([("scale", StandardScaler()), ("model", grid["model"][0])])
+    ours, theirs = (
+        kind(pipeline, grid, scoring=scoring).fit(*table).cv_results_
+        for kind in (FactorialSearchCV, GridSearchCV)
+    )
+    np.testing.assert_allclose(ours["mean_test_score"], theirs["mean_test_score"])
+
+
+def test_an_estimator_that_refuses_weights_fails_alone_behind_a_shared_sampler(table):
+    model = ResampledClassifier(RatioSubsampler(), Probe())
+    grid = {"estimator": [KNeighborsClassifier(), Probe(2), Probe(8)]}
+    with pytest.warns(FitFailedWarning, match="takes none"), pytest.warns(AnovaWarning):
+        search = FactorialSearchCV(model, grid, cv=2).fit(*table, sample_weight=table[1] + 1)
+    assert search.results_["status"].tolist() == ["failed"] * 2 + ["ok"] * 4
+
+
+def test_trials_that_share_nothing_run_candidate_by_candidate(table, tmp_path):
+    search = FactorialSearchCV(Probe(log=tmp_path / "log"), {"width": [2, 8]}, cv=2, refit=False)
+    search.fit(*table)
+    assert [line.split()[1] for line in noted(tmp_path / "log", "fit")] == ["2", "2", "8", "8"]
 
 
 def test_a_scorer_that_looks_inside_gets_the_whole_fitted_pipeline(table):

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
-from imbalance_sk.model_selection._steps import is_stepwise
+from imbalance_sk.model_selection._steps import final_part, holds_sampler, is_stepwise
 from imbalance_sk.model_selection._trials import Study, Trial
 from imbalance_sk.sampling import is_skipped
 
@@ -23,6 +24,24 @@ class Branch:
             yield from branch
 
 
+class _Step(NamedTuple):
+    """A leading step, or the sampler inside the last one."""
+
+    name: str
+    settings: tuple[str, ...]
+
+    def depends_on(self, parameter: str) -> bool:
+        nested = tuple(f"{setting}__" for setting in self.settings)
+        return parameter in (self.name, *self.settings) or parameter.startswith(nested)
+
+
+def _steps_of(estimator: Any) -> list[_Step]:
+    *leading, last = [name for name, _ in estimator.steps] if is_stepwise(estimator) else [""]
+    prefix = f"{last}__" if last else ""
+    sampler = _Step(last, (f"{prefix}sampler", f"{prefix}random_state"))
+    return [*(_Step(name, (name,)) for name in leading), sampler]
+
+
 class StepSharing:
     """Knows which factors, and whether the seed, bear on each leading step."""
 
@@ -30,11 +49,9 @@ class StepSharing:
         self._study = study
         self._traits: dict[Hashable, tuple[bool, bool]] = {}
         estimator, grid = study.candidates.estimator, study.candidates.grid
-        shareable = is_stepwise(estimator) and not {"steps", "transform_input"} & {*grid.names}
-        self._steps = [name for name, _ in estimator.steps[:-1]] if shareable else []
+        self._steps = [] if {"steps", "transform_input"} & {*grid.names} else _steps_of(estimator)
         self._factors = [
-            [i for i in grid.factors if grid.names[i].partition("__")[0] == step]
-            for step in self._steps
+            [i for i in grid.factors if step.depends_on(grid.names[i])] for step in self._steps
         ]
 
     def arrange(self, trials: list[Trial], depth: int = 0) -> Branch:
@@ -46,7 +63,9 @@ class StepSharing:
         for trial in trials:
             levels = tuple(trial.run[i] for i in self._factors[depth])
             skipped, seeded = self._traits_of(trial, depth, levels)
-            groups[skipped, levels, trial.split, seeded and trial.repeat].append(trial)
+            # A skipped step leaves the trials in their order, candidate by candidate.
+            place = None if skipped else (trial.split, seeded and trial.repeat)
+            groups[skipped, levels, place].append(trial)
         for (skipped, *_), group in groups.items():
             below = self.arrange(group, depth + 1)
             # A stage is kept only where it saves work and no later stage serves the same trials.
@@ -62,8 +81,9 @@ class StepSharing:
             candidates = self._study.candidates
             model = candidates.build(trial.run)
             seeded = candidates.seeds(model, 0, replace=self._study.n_repeats > 1)
+            n_leading, last = final_part(model)
             self._traits[depth, levels] = (
-                is_skipped(model.steps[depth][1]),
-                any(name.partition("__")[0] == self._steps[depth] for name in seeded),
+                is_skipped(model.steps[depth][1]) if depth < n_leading else not holds_sampler(last),
+                any(map(self._steps[depth].depends_on, seeded)),
             )
         return self._traits[depth, levels]

@@ -1,7 +1,8 @@
 """Fit a pipeline step by step, so that trials can take up from a shared stage.
 
 Samplers act as in imbalanced-learn's pipeline, except that per-row fit parameters follow the
-rows and that integers are never left to wrap around.
+rows and that integers are never left to wrap around. The sampler of a `ResampledClassifier` that
+ends the model counts as one more step, after the pipeline's leading ones.
 """
 
 from dataclasses import dataclass, replace
@@ -16,10 +17,13 @@ from sklearn.utils.metadata_routing import process_routing
 from imbalance_sk._labels import encode_labels
 from imbalance_sk._rows import count_rows, has_rows, take_rows
 from imbalance_sk.sampling import (
+    ResampledClassifier,
     check_integer_input,
+    fit_resampled,
     is_sampler,
     is_skipped,
     lost_rows_error,
+    resample_for,
     source_rows,
 )
 
@@ -46,6 +50,15 @@ def is_stepwise(model: Any) -> bool:
     return type(model) in (Pipeline, ResamplingPipeline) and not model.transform_input
 
 
+def final_part(model: Any) -> tuple[int, Any]:
+    """Return the number of a model's leading pipeline steps, and the estimator after them."""
+    return (len(model.steps) - 1, model.steps[-1][1]) if is_stepwise(model) else (0, model)
+
+
+def holds_sampler(estimator: Any) -> bool:
+    return type(estimator) is ResampledClassifier and not is_skipped(estimator.sampler)
+
+
 def as_resampling(model: Any) -> Any:
     """Return a scikit-learn pipeline that holds a sampler as imbalanced-learn's."""
     if type(model) is Pipeline and any(is_sampler(step) for _, step in model.steps):
@@ -64,8 +77,9 @@ def check_samplers(model: Any, X: Any) -> None:
 
 
 def advance(model: Any, stage: Stage, depth: int) -> Stage:
-    """Fit the steps from `stage.depth` up to `depth`, which is short of the last."""
-    for name, step in model.steps[stage.depth : depth]:
+    """Fit the steps from `stage.depth` up to `depth`."""
+    n_leading, last = final_part(model)
+    for name, step in model.steps[stage.depth : min(depth, n_leading)] if n_leading else ():
         if is_sampler(step):
             stage = _resample(step, stage, _step_params(model, name, "fit_resample", stage))
         elif not is_skipped(step):
@@ -78,23 +92,37 @@ def advance(model: Any, stage: Stage, depth: int) -> Stage:
             X_test = None if stage.X_test is None else step.transform(stage.X_test)
             stage = replace(stage, X=X, X_test=X_test)
         stage = replace(stage, depth=stage.depth + 1, fitted=(*stage.fitted, step))
-    return stage
+    if depth <= n_leading:
+        return stage
+    sampler, X, y, params = resample_for(last, stage.X, stage.y, **_final_params(model, stage))
+    return replace(stage, X=X, y=y, params=params, depth=depth, fitted=(*stage.fitted, sampler))
 
 
 def finish(model: Any, stage: Stage) -> tuple[Any, Any, Any]:
     """Fit the rest. Return the whole model, its last step, and the test rows as that sees them."""
     model = as_resampling(model)
-    if not is_stepwise(model):
+    n_leading, step = final_part(model)
+    if stage.depth > n_leading:
+        fit_resampled(step, stage.fitted[-1], stage.X, stage.y, stage.params)
+        whole, last, X_test = step, step, stage.X_test
+    elif is_stepwise(model):
+        stage = advance(model, stage, n_leading)
+        params = _final_params(model, stage)
+        inner = Stage(stage.X, stage.y, params, count_rows(stage.X), X_test=stage.X_test)
+        whole, last, X_test = finish(step, inner)
+    else:
         model.fit(*((stage.X,) if stage.y is None else (stage.X, stage.y)), **stage.params)
         return model, model, stage.X_test
-    stage = advance(model, stage, len(model.steps) - 1)
-    name, step = model.steps[-1]
-    params = _step_params(model, name, "fit", stage)
-    inner = Stage(stage.X, stage.y, params, count_rows(stage.X), X_test=stage.X_test)
-    whole, last, X_test = finish(step, inner)
-    names = [name for name, _ in model.steps]
-    model.steps = list(zip(names, (*stage.fitted, whole), strict=True))
+    if is_stepwise(model):
+        names = [name for name, _ in model.steps]
+        model.steps = list(zip(names, (*stage.fitted[:n_leading], whole), strict=True))
     return model, last, X_test
+
+
+def _final_params(model: Any, stage: Stage) -> dict[str, Any]:
+    if not is_stepwise(model):
+        return stage.params
+    return _step_params(model, model.steps[-1][0], "fit", stage)
 
 
 def _resample(sampler: Any, stage: Stage, params: dict[str, Any]) -> Stage:

@@ -1,6 +1,6 @@
 """Choose or synthesise training rows."""
 
-from imbalance_sk.sampling._classifier import ResampledClassifier
+from imbalance_sk.sampling._classifier import ResampledClassifier, fit_resampled, resample_for
 from imbalance_sk.sampling._images import ImageSampler
 from imbalance_sk.sampling._ratio import RatioSubsampler
 from imbalance_sk.sampling._rules import (
@@ -16,8 +16,10 @@ __all__ = [
     "RatioSubsampler",
     "ResampledClassifier",
     "check_integer_input",
+    "fit_resampled",
     "is_sampler",
     "is_skipped",
     "lost_rows_error",
+    "resample_for",
     "source_rows",
 ]

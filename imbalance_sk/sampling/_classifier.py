@@ -47,28 +47,13 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit. `sample_weight` follows picked rows, and is refused where rows are synthesised."""
-        labels = column_or_1d(y, warn=True)
-        assert_all_finite(labels, input_name="y")
-        weights = {}
-        if sample_weight is not None:
-            if not has_fit_parameter(self.estimator, "sample_weight"):
-                raise ValueError(
-                    f"sample_weight was passed, but {type(self.estimator).__name__}.fit takes "
-                    "none. Leave it out, or use an estimator that does."
-                )
-            weights["sample_weight"] = check_sample_weight(sample_weight, len(labels))
-        parts = clone(self)
-        if self.random_state is not None:
-            parts.set_params(**seeds_for(parts, draw_seed(self.random_state)))
-        sampler = None
-        if not is_skipped(self.sampler):
-            wrapper = ImageSampler(parts.sampler)
-            X, labels = wrapper.fit_resample(X, labels)
-            sampler = wrapper.sampler_
-            if weights and source_rows(sampler) is None:
-                raise lost_rows_error("sample_weight", repr(sampler))
-            weights = {name: values[source_rows(sampler)] for name, values in weights.items()}
-        self.estimator_ = parts.estimator.fit(X, labels, **weights)
+        parts = _seeded_copy(self, sample_weight)
+        return self._fit_rows(parts.estimator, *_resample(parts.sampler, X, y, sample_weight))
+
+    def _fit_rows(
+        self, estimator: Any, sampler: Any, X: Any, y: Any, params: dict[str, Any]
+    ) -> Self:
+        self.estimator_ = estimator.fit(X, y, **params)
         self.sampler_ = sampler
         return self
 
@@ -91,3 +76,51 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags = get_tags(self.estimator).input_tags
         return tags
+
+
+def resample_for(
+    model: ResampledClassifier, X: Any, y: Any, sample_weight: Any = None
+) -> tuple[Any, Any, Any, dict[str, Any]]:
+    """Do the half of `fit` that models with the same sampler and seed have in common.
+
+    Returns the fitted sampler, its rows and labels, and their fit parameters.
+    """
+    return _resample(_seeded_copy(model).sampler, X, y, sample_weight)
+
+
+def fit_resampled(
+    model: ResampledClassifier, sampler: Any, X: Any, y: Any, params: dict[str, Any]
+) -> None:
+    """Do the other half of `fit`, on what `resample_for` returned."""
+    estimator = _seeded_copy(model, params.get("sample_weight")).estimator
+    model._fit_rows(estimator, sampler, X, y, params)
+
+
+def _seeded_copy(model: ResampledClassifier, sample_weight: Any = None) -> ResampledClassifier:
+    if sample_weight is not None and not has_fit_parameter(model.estimator, "sample_weight"):
+        raise ValueError(
+            f"sample_weight was passed, but {type(model.estimator).__name__}.fit takes "
+            "none. Leave it out, or use an estimator that does."
+        )
+    parts = clone(model)
+    if model.random_state is not None:
+        parts.set_params(**seeds_for(parts, draw_seed(model.random_state)))
+    return parts
+
+
+def _resample(
+    sampler: Any, X: Any, y: Any, sample_weight: Any
+) -> tuple[Any, Any, Any, dict[str, Any]]:
+    labels = column_or_1d(y, warn=True)
+    assert_all_finite(labels, input_name="y")
+    params = {}
+    if sample_weight is not None:
+        params["sample_weight"] = check_sample_weight(sample_weight, len(labels))
+    if is_skipped(sampler):
+        return None, X, labels, params
+    wrapper = ImageSampler(sampler)
+    X, labels = wrapper.fit_resample(X, labels)
+    kept = source_rows(wrapper.sampler_)
+    if params and kept is None:
+        raise lost_rows_error("sample_weight", repr(wrapper.sampler_))
+    return wrapper.sampler_, X, labels, {name: values[kept] for name, values in params.items()}
