@@ -17,7 +17,13 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import ShuffleSplit, StratifiedKFold
 from test_shared_work import assert_same_tables
 
-from imbalance_sk import CNNClassifier, FactorialSearchCV
+from imbalance_sk import (
+    CNNClassifier,
+    FactorialSearchCV,
+    ImageSampler,
+    RatioSubsampler,
+    ResampledClassifier,
+)
 from imbalance_sk.exceptions import AnovaWarning, JournalError, JournalWarning
 from imbalance_sk.model_selection._fingerprint import Fingerprinter
 from imbalance_sk.model_selection._journal import Journal
@@ -197,6 +203,28 @@ def test_a_version_1_journal_opens_whole(journal):
         if entry["status"] != "failed":
             assert (outcome.status, outcome.scores) == (entry["status"], entry["scores"])
     assert journal.read_text() == stored
+
+
+def study_of_our_estimators(journal):
+    X, y = (np.arange(40 * 64) % 251).astype(np.uint8).reshape(40, 8, 8), np.arange(40) % 5 // 4
+    cnn = CNNClassifier(filters=(4,), hidden_units=8, max_steps=2)
+    model = ResampledClassifier(ImageSampler(RatioSubsampler(2)), cnn)
+    halves = np.split(np.arange(40), 2)
+    return FactorialSearchCV(
+        model, {"estimator__lr": [0.001, 0.1]}, cv=[halves, halves[::-1]], journal=journal
+    ).fit(X, y)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_version_1_study_of_our_estimators_resumes_without_training(journal):
+    """Keys cover every parameter, so a new one must be left out of them while at its default."""
+    stored = (TESTS / "data" / "journal_v1_cnn.jsonl").read_text()
+    journal.write_text(stored)
+    results = study_of_our_estimators(journal).results_
+    assert journal.read_text() == stored
+    assert sorted(results["fit_time"]) == sorted(
+        json.loads(line)["fit_time"] for line in stored.splitlines()
+    )
 
 
 def test_keys_stay_the_same_across_releases():
