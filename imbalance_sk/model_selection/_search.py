@@ -1,31 +1,23 @@
-"""`FactorialSearchCV`."""
+"""`FactorialSearchCV`: its arguments, and the steps of its `fit`."""
 
-import copy
 import time
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from numbers import Integral
 from os import PathLike
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, is_classifier, is_regressor
-from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import GroupKFold
-from sklearn.utils import Tags, get_tags
-from sklearn.utils.metadata_routing import MetadataRouter
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import is_regressor
 
-from imbalance_sk._arguments import check_number, check_option, draw_seed
-from imbalance_sk._delegation import delegated, delegated_attribute
+from imbalance_sk._arguments import check_option, draw_seed
 from imbalance_sk.design import most_promising
 from imbalance_sk.exceptions import AnovaWarning, StudyError
-from imbalance_sk.metrics import Tally, get_scorer, report_of
+from imbalance_sk.metrics import get_scorer
 from imbalance_sk.model_selection._candidates import derived_seed
 from imbalance_sk.model_selection._confusions import ConfusionMatrices
+from imbalance_sk.model_selection._findings import Findings
 from imbalance_sk.model_selection._interrupts import honouring_ctrl_c
 from imbalance_sk.model_selection._journal import Journal, library_versions
 from imbalance_sk.model_selection._planning import plan_study
@@ -37,27 +29,21 @@ from imbalance_sk.model_selection._results import (
     trial_table,
 )
 from imbalance_sk.model_selection._runner import Runner
-from imbalance_sk.model_selection._scorers import (
-    as_scorer,
-    metadata_router,
-    requested_metrics,
-    route,
-)
 from imbalance_sk.model_selection._splits import overlap_of
-from imbalance_sk.model_selection._steps import Stage, as_resampling, finish
+from imbalance_sk.model_selection._steps import Stage, finish
 from imbalance_sk.model_selection._trials import Study
 from imbalance_sk.model_selection._warnings import (
     check_some_finished,
     warn_of_baselines,
     warn_of_failures,
 )
-from imbalance_sk.reporting import notebook_html, summary_text, write_report
-from imbalance_sk.stats import NO_ERROR_DF, FactorialAnova
+from imbalance_sk.model_selection._winner import WinnerProxy
+from imbalance_sk.stats import NO_ERROR_DF
 
 _MOST_CONFIRMATIONS = 10
 
 
-class FactorialSearchCV(MetaEstimatorMixin, BaseEstimator):
+class FactorialSearchCV(Findings, WinnerProxy):
     """A grid search that also tells which parameters matter, through a factorial ANOVA.
 
     Parameters
@@ -302,117 +288,3 @@ class FactorialSearchCV(MetaEstimatorMixin, BaseEstimator):
             model, _, _ = finish(model, stage)
         self.best_estimator_ = model
         self.refit_time_ = time.perf_counter() - start
-
-    def analyze(
-        self, metric: str | None = None, order: int | None = None, error: str | None = None
-    ) -> FactorialAnova:
-        """Analyse the same trials for another metric, order or error term, without training."""
-        check_is_fitted(self)
-        if metric in (None, self.primary_metric_) and order is None and error is None:
-            return self.analysis_
-        check_option("metric", metric := metric or self.primary_metric_, self._metrics)
-        order = self.order if order is None else order
-        analysis = self._scores.analyse(metric, order, error or self.error)
-        for note in analysis.notes:
-            if note not in self.analysis_.notes:
-                warnings.warn(note, AnovaWarning, stacklevel=2)
-        return analysis
-
-    def confusion_matrix(self, candidate: int | None = None) -> pd.DataFrame:
-        """Return a candidate's summed matrix, by default the best's, with true classes in rows."""
-        check_is_fitted(self)
-        if (matrices := self.confusion_matrices_) is None:
-            raise ValueError("Per-class results need a search over a classifier.")
-        candidate = self.best_index_ if candidate is None else candidate
-        check_number("candidate", candidate, 0, len(self.design_))
-        trials = np.flatnonzero(self.results_["candidate"] == candidate)
-        return pd.DataFrame(matrices.total(trials), matrices.classes, matrices.classes)
-
-    def class_report(self, candidate: int | None = None) -> pd.DataFrame:
-        """Return `class_report` of a candidate's pooled test rows, by default the best's."""
-        matrix = self.confusion_matrix(candidate)
-        return report_of(matrix.index.to_numpy(), Tally.of_matrix(matrix.to_numpy()))
-
-    def summary(self) -> str:
-        """Say in plain words what matters, what won, and what went wrong."""
-        check_is_fitted(self)
-        return summary_text(self)
-
-    def report(self, path: str | PathLike[str]) -> Path:
-        """Write the study as one self-contained HTML page, and return the page's path."""
-        check_is_fitted(self)
-        return write_report(self, path)
-
-    def score(self, X: Any, y: Any = None, **params: Any) -> float:
-        """Return the primary metric of `best_estimator_` on the given rows."""
-        model, name = self._fitted(), self.primary_metric_
-        scorers = self._routed_scorers()
-        routed = route(self, "score", params, scorers)[2]
-        params = routed.get(name, next(iter(routed.values())))
-        score = self._scorer(model, X, y, **params)
-        return score[name] if isinstance(score, Mapping) else score
-
-    predict = delegated("predict")
-    predict_proba = delegated("predict_proba")
-    predict_log_proba = delegated("predict_log_proba")
-    decision_function = delegated("decision_function")
-    score_samples = delegated("score_samples")
-    transform = delegated("transform")
-    inverse_transform = delegated("inverse_transform")
-    classes_ = delegated_attribute("classes_")
-    n_features_in_ = delegated_attribute("n_features_in_")
-    feature_names_in_ = delegated_attribute("feature_names_in_")
-
-    def _template(self) -> Any:
-        if not self.refit:
-            raise AttributeError("refit=False keeps no model. Pass refit=True to predict.")
-        return self.best_estimator_ if hasattr(self, "best_estimator_") else self._example()
-
-    def _fitted(self) -> Any:
-        check_is_fitted(self)
-        if not hasattr(self, "best_estimator_"):
-            raise NotFittedError("This search kept no model. Fit it with refit=True.")
-        return self.best_estimator_
-
-    def _example(self) -> Any:
-        """Return the estimator, with a pipeline's last step filled in where it is a factor."""
-        steps = getattr(self.estimator, "steps", None)
-        if not (steps and isinstance(self.param_grid, Mapping) and steps[-1][0] in self.param_grid):
-            return as_resampling(self.estimator)
-        name, model = steps[-1][0], copy.copy(self.estimator)
-        model.steps = [*steps[:-1], (name, next(iter(self.param_grid[name]), None))]
-        return as_resampling(model)
-
-    def _routed_scorers(self) -> dict[str, Any]:
-        classifier = is_classifier(self)
-        return {
-            name: as_scorer(given, self._example(), classifier=classifier)
-            for name, given in requested_metrics(self.scoring, classifier=classifier).items()
-        }
-
-    def get_metadata_routing(self) -> MetadataRouter:
-        """Return how metadata reaches the estimator, the splitter and the scorers."""
-        splitter = GroupKFold() if self.cv is None or isinstance(self.cv, Integral) else self.cv
-        return metadata_router(self, self._example(), splitter, self._routed_scorers())
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "best_index_")
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        inner = get_tags(self._example())
-        tags.estimator_type, tags.input_tags = inner.estimator_type, inner.input_tags
-        tags.classifier_tags, tags.regressor_tags = inner.classifier_tags, inner.regressor_tags
-        tags.target_tags, tags.transformer_tags = inner.target_tags, inner.transformer_tags
-        return tags
-
-    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
-        if not self.__sklearn_is_fitted__():
-            return super()._repr_mimebundle_(**kwargs)
-        return {"text/plain": repr(self), "text/html": notebook_html(self)}
-
-    @property
-    def _repr_html_(self) -> Any:
-        return (
-            (lambda: notebook_html(self)) if self.__sklearn_is_fitted__() else super()._repr_html_
-        )
