@@ -71,7 +71,7 @@ def candidate_rows(search: Any) -> Table:
 def metric_rows(search: Any) -> Table:
     results = search.results_
     winner = results.loc[results["candidate"] == search.best_index_, list(search.anovas_)].mean()
-    frame = pd.concat([winner.rename("Best candidate"), search.baselines_.T], axis=1)
+    frame = winner.to_frame("Best candidate").join(search.baselines_.T)
     return _as_table(frame.reset_index(names="Metric"), list(frame.columns))
 
 
