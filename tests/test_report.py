@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 from matplotlib import pyplot
 from probes import Probe
+from sklearn.cluster import KMeans
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import ShuffleSplit
+from sklearn.pipeline import Pipeline
 
 from imbalance_sk import FactorialSearchCV, class_report, compare_studies, plotting
 from imbalance_sk.__main__ import demo
@@ -82,8 +84,41 @@ def test_reports_of_odd_studies(table, tmp_path):
         (FactorialSearchCV(Probe(mode="stuck"), {"width": [1, 2]}).fit(X, y), "beats guessing"),
         (FactorialSearchCV(Probe(), {"width": [1, 8]}, cv=one).fit(X, y), "Could not be tested"),
         (FactorialSearchCV(Probe(), {"mode": ["ok", "fail"]}).fit(X, y), "cannot be estimated"),
+        (FactorialSearchCV(KMeans(), {"n_clusters": [2, 6]}).fit(X), "n_clusters = 6"),
     ]:
         assert expected in study.report(tmp_path / "odd.html").read_text(encoding="utf-8")
+
+
+def advice_in(search, folder):
+    page = html.unescape(search.report(folder / "study.html").read_text(encoding="utf-8"))
+    cards = page[page.index('class="advice"') : page.index('class="verdict"')]
+    return {
+        re.search("<h3>(.*)</h3>", card)[1]: re.findall("<li>(.*)</li>", card)
+        for card in cards.split("<section>")[1:]
+    }
+
+
+def test_a_large_effect_that_a_weak_test_misses_is_not_called_idle(tmp_path):
+    def scoring(model, X, y):
+        return model.alpha * (1 + X[0, 0]) + 0.01 * model.fit_intercept * (X[0, 0] - 0.5)
+
+    grid = {"alpha": [1, 2], "fit_intercept": [False, True]}
+    X = np.repeat([[0.0], [1.0]], 5, axis=0)
+    search = FactorialSearchCV(Ridge(), grid, scoring=scoring, cv=2).fit(X, np.arange(10))
+    assert search.anova_["p_unc"][0] > 0.05
+    advice = advice_in(search, tmp_path)
+    assert advice["Undecided: these look large, so keep the winner's values"] == ["alpha = 2"]
+    assert advice["No sign that these matter"] == ["fit_intercept"]
+
+
+def test_the_level_to_set_is_given_whole(table, tmp_path):
+    good = Probe(noise=0.125, mode="a name that is too long for a label", pause=0.0001)
+    pipeline = Pipeline([("model", good)])
+    search = FactorialSearchCV(pipeline, {"model": [Probe(mode="stuck"), good]}).fit(*table)
+    assert "…" in search.results_["param_model"].iloc[-1]
+    advice = advice_in(search, tmp_path)
+    assert advice["Set these: they clearly matter"] == [f"model = {good!r}"]
+    assert repr(good) in search.summary()
 
 
 def test_a_notebook_shows_the_table_and_verdict(search):

@@ -2,13 +2,17 @@
 
 import itertools
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from imbalance_sk._levels import describe_level
 from imbalance_sk.stats import FactorialAnova, Gain, evidence
+
+_LARGE_SHARE = 0.1
+_LONGEST_LEVEL = 500
 
 
 class Section(NamedTuple):
@@ -56,20 +60,34 @@ def _effects(analysis: FactorialAnova) -> tuple[pd.DataFrame, pd.DataFrame]:
     return effects, effects[effects["evidence"].isin(["clear", "likely"])]
 
 
-def _winner(search: Any) -> pd.Series:
-    return search.results_[search.results_["candidate"] == search.best_index_].iloc[0]
+def _winning_levels(search: Any) -> dict[str, str]:
+    """Return the winner's labels, with shortened ones in full, since the reader must type them."""
+    trial = search.results_[search.results_["candidate"] == search.best_index_].iloc[0]
+    levels = {}
+    for name, level in search.best_params_.items():
+        label, whole = str(trial[f"param_{name}"]), describe_level(level)
+        levels[name] = whole if "…" in label and len(whole) <= _LONGEST_LEVEL else label
+    return levels
+
+
+def _undecided(effect: Mapping[Any, Any]) -> bool:
+    """Tell whether an effect is too large to call idle, though the test could not confirm it."""
+    return effect["evidence"] == "not shown" and effect["n2"] >= _LARGE_SHARE and effect["F"] > 1
 
 
 def advice(search: Any) -> list[Section]:
     """What to set and what to ignore, for a reader who knows no statistics."""
-    (effects, shown), winner = _effects(search.analysis_), _winner(search)
+    (effects, _), winner = _effects(search.analysis_), _winning_levels(search)
     metric, baselines = search.primary_metric_, search.baselines_
     to_set: dict[bool, list[str]] = {True: [], False: []}
-    to_ignore, untested = [], []
+    undecided, to_ignore, untested = [], [], []
     for factor, main in zip(search.analysis_.factors, effects.to_dict("records"), strict=False):
-        found = {e["evidence"] for e in shown.to_dict("records") if factor in e["factors"]}
-        if found:
-            to_set["clear" in found].append(f"{factor} = {winner[f'param_{factor}']}")
+        own = [e for e in effects.to_dict("records") if factor in e["factors"]]
+        setting = f"{factor} = {winner[factor]}"
+        if found := {e["evidence"] for e in own} & {"clear", "likely"}:
+            to_set["clear" in found].append(setting)
+        elif any(map(_undecided, own)):
+            undecided.append(setting)
         elif main["evidence"] == "not shown" or main["SS"] == 0:
             to_ignore.append(str(factor))
         else:
@@ -82,6 +100,7 @@ def advice(search: Any) -> list[Section]:
     sections = [
         Section("Set these: they clearly matter", to_set[True]),
         Section("Set these: they probably matter", to_set[False]),
+        Section("Undecided: these look large, so keep the winner's values", undecided),
         Section("No sign that these matter", to_ignore),
         Section("Could not be tested", untested),
         Section("Expect", expected),
@@ -92,12 +111,13 @@ def advice(search: Any) -> list[Section]:
 def verdict(search: Any) -> list[Section]:
     analysis = search.analysis_
     effects, shown = _effects(analysis)
+    weak = shown.empty or any(map(_undecided, effects.to_dict("records")))
     sections = [
         Section("What matters", list(_what_matters(analysis, effects, shown))),
         Section("Not shown to matter", list(_not_shown(analysis, effects, shown))),
         Section("Best candidate", list(_best(search))),
         Section("Trials that went wrong", list(_troubles(search.results_))),
-        Section("How sure this is", list(_caveats(search, len(shown) > 0))),
+        Section("How sure this is", list(_caveats(search, weak))),
     ]
     return [section for section in sections if section.lines]
 
@@ -141,9 +161,10 @@ def _what_matters(
                 finding = f"{'on average, ' * qualified}{_gain_text(gain)}"
             else:
                 finding = "its levels differ, but lost candidates hide by how much"
+            share = "under 1%" if effect["n2"] < 0.01 else f"{effect['n2']:.0%}"
             yield (
                 f"{effect['Source']} ({effect['evidence']}, p = {effect['p_unc']:.2g}, "
-                f"{effect['n2']:.0%} of the variation): {finding}."
+                f"{share} of the variation): {finding}."
             )
 
 
@@ -194,10 +215,11 @@ def _not_shown(
 
 
 def _best(search: Any) -> Iterator[str]:
-    metric, baselines, winner = search.primary_metric_, search.baselines_, _winner(search)
+    metric, baselines = search.primary_metric_, search.baselines_
+    settings = ", ".join(f"{name}={level}" for name, level in _winning_levels(search).items())
     confirmed = search.cv_results_["confirmation"][search.best_index_]
-    yield f"{settings_of(winner)}{' (a confirmation run)' * bool(confirmed)}"
-    line = f"It scores {metric} {number(search.best_score_)}"
+    yield f"{settings}{' (a confirmation run)' * bool(confirmed)}"
+    line = f"Its {metric} is {number(search.best_score_)}"
     if metric in baselines:
         guesses = " and ".join(f"{number(v)} ({kind})" for kind, v in baselines[metric].items())
         beats = beats_baselines(search.best_score_, baselines, metric)
@@ -230,7 +252,7 @@ def _troubles(results: pd.DataFrame) -> Iterator[str]:
         yield line
 
 
-def _caveats(search: Any, any_shown: bool) -> Iterator[str]:
+def _caveats(search: Any, weak: bool) -> Iterator[str]:
     analysis = search.analysis_
     yield (
         f'"Clear" effects hold at alpha = {analysis.alpha:g} allowing for the number of tests; '
@@ -238,14 +260,14 @@ def _caveats(search: Any, any_shown: bool) -> Iterator[str]:
     )
     if search.n_splits_ == 1:
         yield "There is one split, so the verdicts hold for that split only."
-        if not any_shown:
+        if weak:
             yield f"With {counted(search.n_repeats, 'seed')} the test has little power; add more."
     elif analysis.error == "residual":
         yield "error='residual' treats splits as independent, so these p-values are too small."
-    elif not any_shown:
+    elif weak:
         yield (
-            f"With {search.n_splits_} overlapping splits the test has little power for small "
-            "effects. More splits, repeats or data would raise it."
+            f"With {search.n_splits_} overlapping splits the test has little power. "
+            "More splits, repeats or data would raise it."
         )
     if analysis.added_interaction:
         yield (
