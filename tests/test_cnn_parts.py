@@ -45,6 +45,13 @@ def test_a_network_trains_alike_with_and_without_winograd(monkeypatch):
     np.testing.assert_allclose(fast, direct, rtol=2e-3)
 
 
+@pytest.mark.parametrize("size", [(8, 6), (7, 6), (2, 5), (1, 8), (4, 1)])
+def test_pooling_equals_torchs(size):
+    maps = torch.randn(3, 4, *size, generator=generator())
+    expected = F.max_pool2d(maps, [min(n, 2) for n in size], ceil_mode=True)
+    assert torch.equal(_layers.MaxPool(*size)(maps), expected)
+
+
 @pytest.mark.parametrize("channels", [4, 16])
 def test_batch_norm_equals_torchs_cumulative_one_at_first(channels):
     ours, theirs, draw = (
@@ -152,6 +159,6 @@ def test_the_papers_models_and_grid(digits):
         type(layer).__name__
         for layer in models[0].set_params(max_steps=1).fit(*digits).net_.module_
     ]
-    assert [layers.count(name) for name in ("Convolution", "MaxPool2d", "Dropout")] == [5, 3, 4]
+    assert [layers.count(name) for name in ("Convolution", "MaxPool", "Dropout")] == [5, 3, 4]
     with pytest.raises(ValueError, match="pass lr"):
         paper.make_model(4)

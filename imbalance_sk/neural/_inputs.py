@@ -124,7 +124,6 @@ class Standardizer:
 
     def batch(self, X: Any, rows: np.ndarray) -> torch.Tensor:
         """Return the chosen rows as a channels-last (n, channels, height, width) tensor."""
-        values = self.layout.pixels(X, rows).astype(np.float64, order="C")
-        values -= self.mean
-        values *= self.inverse_scale
-        return torch.from_numpy(values).float().permute(0, 3, 1, 2)
+        centred = np.subtract(self.layout.pixels(X, rows), self.mean, order="C")
+        values = np.multiply(centred, self.inverse_scale, out=np.empty_like(centred, np.float32))
+        return torch.from_numpy(values).permute(0, 3, 1, 2)

@@ -27,6 +27,19 @@ class Convolution(nn.Conv2d):
         return output[:, :, : input.shape[2], : input.shape[3]]  # an even kernel overhangs by one
 
 
+class MaxPool(nn.MaxPool2d):
+    """Halves each axis longer than 1. Prediction skips torch's search for the maxima's places."""
+
+    def __init__(self, height: int, width: int) -> None:
+        super().__init__((min(height, 2), min(width, 2)), ceil_mode=True)
+
+    def forward(self, input: Tensor) -> Tensor:
+        if input.requires_grad or input.shape[2] % 2 or input.shape[3] % 2:
+            return super().forward(input)
+        rows = torch.maximum(input[:, :, ::2], input[:, :, 1::2])
+        return torch.maximum(rows[..., ::2], rows[..., 1::2])
+
+
 class _Relayout(torch.autograd.Function):
     """Change a map's memory format, and change its gradient's back."""
 

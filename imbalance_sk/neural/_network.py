@@ -13,6 +13,7 @@ from imbalance_sk.neural._layers import (
     CosineLinear,
     Dropout,
     FlattenPixels,
+    MaxPool,
     Shortcut,
 )
 from imbalance_sk.neural._winograd import Workspace
@@ -51,7 +52,7 @@ def build_network(
         if i in (0, 1, len(filters) - 1):
             if height > 1 or width > 1:
                 # Pooling first leaves a quarter of the values to normalise and rectify.
-                block.append(nn.MaxPool2d((min(height, 2), min(width, 2)), ceil_mode=True))
+                block.append(MaxPool(height, width))
                 height, width = math.ceil(height / 2), math.ceil(width / 2)
             layers += [*block, *activation(n_filters), *dropout(conv_dropout)]
         elif residual and n_filters == channels:
