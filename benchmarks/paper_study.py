@@ -54,17 +54,22 @@ def factorial_study(name, whole, ratio, args):
     journal = stem.with_suffix(".jsonl")
     search = run(model(2, args.width), paper.PARAM_GRID, name, data, journal, args, **design)
     print(f"{name} at {ratio}: {search.report(stem.with_suffix('.html'))}")
-    # The residual error is the paper's. With few seeds it has far more power than the default.
-    for analysis in (search.analysis_, search.analyze(error="residual")):
-        print(analysis.error, "error")
-        show(analysis.table[["Source", "DF", "F", "p_unc", "p_corr", "n2"]], digits=4)
-    show(search.analysis_.marginal_means("lr", "kernel_size"))
+    papers = search.analyze(error="residual")
+    for factors in (("lr", "kernel_size"), ("conv_dropout",), ("dense_dropout",)):
+        show(papers.marginal_means(*factors))
     print(search.summary(), end="\n\n")
     return search
 
 
+def across_ratios(studies, metric, error):
+    table = compare_studies({ratio: s.analyze(metric, error=error) for ratio, s in studies.items()})
+    shown = table.drop(columns=["np2", "p_scaled"], level="statistic")
+    print(f"{metric}, {error} error\n{shown.to_string(float_format='{:.2g}'.format)}\n")
+    return table
+
+
 def five_models(name, whole, ratio, lr, args):
-    models = {f"Model {n}": model(n, args.width, lr if n > 3 else None) for n in range(1, 6)}
+    models = {f"Model {n}": model(n, args.model_width, lr if n > 3 else None) for n in range(1, 6)}
     models["Model 1, undersampling"] = ResampledClassifier(RatioSubsampler(1), models["Model 1"])
     models["Model 1, SMOTE"] = ResampledClassifier(SMOTE(), models["Model 1"])
     pipeline, grid = Pipeline([("model", "passthrough")]), {"model": list(models.values())}
@@ -88,7 +93,8 @@ if __name__ == "__main__":
     )
     parser.add_argument("--runs", type=int, help="size of a fraction; by default all 250")
     parser.add_argument("--seeds", type=int, default=4)
-    parser.add_argument("--width", type=float, default=1.0, help="scales the number of filters")
+    parser.add_argument("--width", type=float, default=1.0, help="scales the design's filters")
+    parser.add_argument("--model-width", type=float, default=1.0, help="scales the five models'")
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--out", type=Path, default=Path(__file__).parent / "out")
     args = parser.parse_args()
@@ -96,10 +102,10 @@ if __name__ == "__main__":
     for name, whole in given_data(args):
         studies = {ratio: factorial_study(name, whole, ratio, args) for ratio in args.ratios}
         for metric in ("accuracy", "minority_recall"):
-            print(
-                metric, compare_studies(studies, metric).round(4).to_string(), sep="\n", end="\n\n"
-            )
-        plotting.plot_studies(studies).figure.savefig(args.out / f"{name}-ratios.png", dpi=130)
+            across_ratios(studies, metric, "auto")
+            # The residual error is the paper's. With few seeds it has far more power.
+            figure = plotting.plot_studies(across_ratios(studies, metric, "residual")).figure
+            figure.savefig(args.out / f"{name}-{metric}.png", dpi=130)
         first = args.ratios[0]
         reports = five_models(name, whole, first, studies[first].best_params_["lr"], args)
         shown = {label: reports[label] for label in list(reports)[4:]}
