@@ -27,3 +27,15 @@ def inner_has(name: str) -> Callable[[Any], bool]:
 
 def delegated_attribute(name: str) -> Any:
     return property(lambda self: getattr(self._fitted(), name))
+
+
+class DelegatedPrediction:
+    """The members that every meta-estimator here passes on; see `delegated` for what it needs."""
+
+    predict = delegated("predict")
+    predict_proba = delegated("predict_proba")
+    predict_log_proba = delegated("predict_log_proba")
+    decision_function = delegated("decision_function")
+    classes_ = delegated_attribute("classes_")
+    n_features_in_ = delegated_attribute("n_features_in_")
+    feature_names_in_ = delegated_attribute("feature_names_in_")

@@ -12,7 +12,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.validation import check_is_fitted
 
-from imbalance_sk._delegation import delegated, delegated_attribute
+from imbalance_sk._delegation import DelegatedPrediction, delegated
 from imbalance_sk.model_selection._scorers import (
     as_scorer,
     metadata_router,
@@ -22,7 +22,7 @@ from imbalance_sk.model_selection._scorers import (
 from imbalance_sk.model_selection._steps import as_resampling
 
 
-class WinnerProxy(MetaEstimatorMixin, BaseEstimator):
+class WinnerProxy(DelegatedPrediction, MetaEstimatorMixin, BaseEstimator):
     """The methods of `FactorialSearchCV` that go to its estimator or to `best_estimator_`."""
 
     def score(self, X: Any, y: Any = None, **params: Any) -> float:
@@ -34,16 +34,9 @@ class WinnerProxy(MetaEstimatorMixin, BaseEstimator):
         score = self._scorer(model, X, y, **params)
         return score[name] if isinstance(score, Mapping) else score
 
-    predict = delegated("predict")
-    predict_proba = delegated("predict_proba")
-    predict_log_proba = delegated("predict_log_proba")
-    decision_function = delegated("decision_function")
     score_samples = delegated("score_samples")
     transform = delegated("transform")
     inverse_transform = delegated("inverse_transform")
-    classes_ = delegated_attribute("classes_")
-    n_features_in_ = delegated_attribute("n_features_in_")
-    feature_names_in_ = delegated_attribute("feature_names_in_")
 
     def _template(self) -> Any:
         if not self.refit:

@@ -7,13 +7,13 @@ from sklearn.utils import Tags, assert_all_finite, column_or_1d, get_tags
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from imbalance_sk._arguments import check_sample_weight, draw_seed
-from imbalance_sk._delegation import delegated, delegated_attribute
+from imbalance_sk._delegation import DelegatedPrediction
 from imbalance_sk._seeds import seeds_for
 from imbalance_sk.sampling._images import ImageSampler
 from imbalance_sk.sampling._rules import is_skipped, lost_rows_error, source_rows
 
 
-class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+class ResampledClassifier(DelegatedPrediction, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     """Resample the training rows, then fit a classifier. Prediction resamples nothing.
 
     It is the way into `sklearn.pipeline.Pipeline`, whose steps cannot change `y`.
@@ -56,14 +56,6 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         self.estimator_ = estimator.fit(X, y, **params)
         self.sampler_ = sampler
         return self
-
-    predict = delegated("predict")
-    predict_proba = delegated("predict_proba")
-    predict_log_proba = delegated("predict_log_proba")
-    decision_function = delegated("decision_function")
-    classes_ = delegated_attribute("classes_")
-    n_features_in_ = delegated_attribute("n_features_in_")
-    feature_names_in_ = delegated_attribute("feature_names_in_")
 
     def _template(self) -> Any:
         return getattr(self, "estimator_", self.estimator)
