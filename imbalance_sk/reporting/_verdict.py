@@ -36,9 +36,17 @@ def beats_baselines(score: float, baselines: pd.DataFrame, metric: str) -> bool:
     return metric not in baselines or not (baselines[metric] >= score - 1e-12).any()
 
 
+def _listed(levels: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name}={level}" for name, level in levels.items())
+
+
+def _labels_of(trial: pd.Series) -> dict[str, Any]:
+    columns = ((str(k), v) for k, v in trial.items())
+    return {k.removeprefix("param_"): v for k, v in columns if k.startswith("param_")}
+
+
 def settings_of(trial: pd.Series) -> str:
-    levels = ((str(k), v) for k, v in trial.items() if str(k).startswith("param_"))
-    return ", ".join(f"{name.removeprefix('param_')}={level}" for name, level in levels)
+    return _listed(_labels_of(trial))
 
 
 def describe_trial(trial: pd.Series) -> str:
@@ -60,13 +68,13 @@ def _effects(analysis: FactorialAnova) -> tuple[pd.DataFrame, pd.DataFrame]:
     return effects, effects[effects["evidence"].isin(["clear", "likely"])]
 
 
-def _winning_levels(search: Any) -> dict[str, str]:
+def _winning_levels(search: Any) -> dict[str, Any]:
     """Return the winner's labels, with shortened ones in full, since the reader must type them."""
     trial = search.results_[search.results_["candidate"] == search.best_index_].iloc[0]
     levels = {}
-    for name, level in search.best_params_.items():
-        label, whole = str(trial[f"param_{name}"]), describe_level(level)
-        levels[name] = whole if "…" in label and len(whole) <= _LONGEST_LEVEL else label
+    for name, label in _labels_of(trial).items():
+        whole = describe_level(search.best_params_[name])
+        levels[name] = whole if "…" in str(label) and len(whole) <= _LONGEST_LEVEL else label
     return levels
 
 
@@ -77,12 +85,13 @@ def _undecided(effect: Mapping[Any, Any]) -> bool:
 
 def advice(search: Any) -> list[Section]:
     """What to set and what to ignore, for a reader who knows no statistics."""
-    (effects, _), winner = _effects(search.analysis_), _winning_levels(search)
+    effects = _effects(search.analysis_)[0].to_dict("records")
+    winner = _winning_levels(search)
     metric, baselines = search.primary_metric_, search.baselines_
     to_set: dict[bool, list[str]] = {True: [], False: []}
     undecided, to_ignore, untested = [], [], []
-    for factor, main in zip(search.analysis_.factors, effects.to_dict("records"), strict=False):
-        own = [e for e in effects.to_dict("records") if factor in e["factors"]]
+    for factor, main in zip(search.analysis_.factors, effects, strict=False):
+        own = [e for e in effects if factor in e["factors"]]
         setting = f"{factor} = {winner[factor]}"
         if found := {e["evidence"] for e in own} & {"clear", "likely"}:
             to_set["clear" in found].append(setting)
@@ -216,7 +225,7 @@ def _not_shown(
 
 def _best(search: Any) -> Iterator[str]:
     metric, baselines = search.primary_metric_, search.baselines_
-    settings = ", ".join(f"{name}={level}" for name, level in _winning_levels(search).items())
+    settings = _listed(_winning_levels(search))
     confirmed = search.cv_results_["confirmation"][search.best_index_]
     yield f"{settings}{' (a confirmation run)' * bool(confirmed)}"
     line = f"Its {metric} is {number(search.best_score_)}"
