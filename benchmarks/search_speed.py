@@ -37,13 +37,12 @@ def cases():
 
     X, y = make_classification(12_000, 40, weights=[0.65], random_state=0)
     pipeline = Pipeline([("smote", SMOTE(random_state=0)), ("bayes", GaussianNB())])
-    grid = {"smote__k_neighbors": [3, 7], "bayes__var_smoothing": np.logspace(-8, -1, 8).tolist()}
+    neighbours, smoothing = [3, 7], np.logspace(-8, -1, 8).tolist()
+    grid = {"smote__k_neighbors": neighbours, "bayes__var_smoothing": smoothing}
     yield "SMOTE", pipeline, grid, X, y
 
     model = ResampledClassifier(SMOTE(random_state=0), GaussianNB())
-    grid = dict(
-        zip(("sampler__k_neighbors", "estimator__var_smoothing"), grid.values(), strict=True)
-    )
+    grid = {"sampler__k_neighbors": neighbours, "estimator__var_smoothing": smoothing}
     yield "SMOTE in ResampledClassifier", model, grid, X, y
 
     grid = {
