@@ -4,33 +4,34 @@ import difflib
 import math
 from collections.abc import Iterable
 from numbers import Integral, Real
-from typing import Any
 
 import numpy as np
 
+from imbalance_sk._types import RandomState, Rows
 
-def suggestion(value: Any, known: Iterable[Any]) -> str:
+
+def suggestion(value: object, known: Iterable[object]) -> str:
     """Return " Did you mean ...?" for a near miss, else an empty string."""
     close = difflib.get_close_matches(str(value), [k for k in known if isinstance(k, str)], n=1)
     return f" Did you mean {close[0]!r}?" if close else ""
 
 
-def check_option(name: str, value: Any, known: Iterable[Any]) -> None:
+def check_option(name: str, value: object, known: Iterable[object]) -> None:
     options = list(known)
-    if np.ndim(value) > 0 or value not in options:
+    if isinstance(value, np.ndarray) or value not in options:
         raise ValueError(
             f"{name} must be one of {options}, got {value!r}.{suggestion(value, options)}"
         )
 
 
-def check_integer(name: str, value: Any, minimum: int = 1) -> int:
+def check_integer(name: str, value: object, minimum: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
         raise ValueError(f"{name} must be an integer of at least {minimum}, got {value!r}.")
     return int(value)
 
 
 def check_number(
-    name: str, value: Any, low: float = 0, high: float = math.inf, *, ends: str = "[)"
+    name: str, value: object, low: float = 0, high: float = math.inf, *, ends: str = "[)"
 ) -> float:
     """Return `value` if it lies in the interval; `ends` holds the interval's brackets."""
     if isinstance(value, Real) and not isinstance(value, bool):
@@ -41,7 +42,7 @@ def check_number(
     raise ValueError(f"{name} must be a number in {ends[0]}{low}, {high}{ends[1]}, got {value!r}.")
 
 
-def check_sample_weight(sample_weight: Any, n_rows: int) -> np.ndarray:
+def check_sample_weight(sample_weight: Rows, n_rows: int) -> np.ndarray:
     weights = np.asarray(sample_weight, dtype=float)
     if weights.ndim == 0:
         weights = np.full(n_rows, weights)
@@ -60,7 +61,7 @@ def check_sample_weight(sample_weight: Any, n_rows: int) -> np.ndarray:
     return weights
 
 
-def draw_seed(random_state: Any) -> int:
+def draw_seed(random_state: RandomState) -> int:
     """Turn any scikit-learn or numpy source of randomness into one integer."""
     if isinstance(random_state, np.random.Generator):
         return int(random_state.integers(2**31))
@@ -72,5 +73,5 @@ def draw_seed(random_state: Any) -> int:
     return check_integer("random_state", random_state, 0)
 
 
-def make_rng(random_state: Any) -> np.random.Generator:
+def make_rng(random_state: RandomState) -> np.random.Generator:
     return np.random.default_rng(draw_seed(random_state))

@@ -1,17 +1,23 @@
 """Class labels of any type to integer codes."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from imbalance_sk._types import Rows
 
 # Integer labels below this are counted directly instead of being hashed.
 _SMALL_LABEL = 4096
 
 
-def label_vector(y: Any, name: str = "y") -> np.ndarray:
+def label_vector(y: Rows, name: str = "y") -> np.ndarray:
     labels = np.asarray(y)
+    if labels.dtype.kind in "US" and isinstance(y, list | tuple):
+        # NumPy has spelt out whatever stood among the strings, and so made a class of NaN.
+        given = np.array(y, dtype=object)
+        if not all(issubclass(kind, str | bytes) for kind in set(map(type, given.flat))):
+            labels = given
     if labels.ndim == 2 and labels.shape[1] == 1:
         labels = labels[:, 0]
     if labels.ndim != 1 or not len(labels):
@@ -22,7 +28,7 @@ def label_vector(y: Any, name: str = "y") -> np.ndarray:
     return labels
 
 
-def encode_labels(y: Any, name: str = "y") -> tuple[np.ndarray, np.ndarray]:
+def encode_labels(y: Rows, name: str = "y") -> tuple[np.ndarray, np.ndarray]:
     """Return the sorted classes of `y` and each row's position among them."""
     labels = label_vector(y, name)
     if labels.dtype.kind in "iu" and labels.min() >= 0 and labels.max() < _SMALL_LABEL:
@@ -56,13 +62,13 @@ def encode_labels(y: Any, name: str = "y") -> tuple[np.ndarray, np.ndarray]:
     return classes[order], np.argsort(order)[codes]
 
 
-def as_label_list(labels: Any) -> list[Any]:
+def as_label_list(labels: Rows) -> list[Rows]:
     """Read an argument that is one label or several."""
     several = isinstance(labels, Iterable) and not isinstance(labels, str | bytes)
     return list(labels) if several else [labels]
 
 
-def locate_labels(name: str, labels: Iterable[Any], classes: np.ndarray) -> np.ndarray:
+def locate_labels(name: str, labels: Iterable[object], classes: np.ndarray) -> np.ndarray:
     """Return the positions in `classes` of the labels that the argument `name` holds."""
     position = {label: i for i, label in enumerate(classes.tolist())}
     wanted = [label.item() if isinstance(label, np.generic) else label for label in labels]
