@@ -12,7 +12,8 @@ MAY_IMPORT = {
     **{package: set() for package in FIRST},
     "plotting": BELOW_SECOND,
     "reporting": BELOW_SECOND | {"plotting"},
-    "model_selection": BELOW_SECOND | {"plotting", "reporting"},
+    "execution": BELOW_SECOND,
+    "model_selection": BELOW_SECOND | {"plotting", "reporting", "execution"},
 }
 
 

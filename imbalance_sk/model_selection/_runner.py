@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from imbalance_sk.model_selection._fingerprint import Fingerprinter
+from imbalance_sk.execution._fingerprint import Fingerprinter
 from imbalance_sk.model_selection._journal import Journal
 from imbalance_sk.model_selection._sharing import Branch, StepSharing
 from imbalance_sk.model_selection._trials import Outcome, Study, Trial

@@ -18,13 +18,14 @@ import pandas as pd
 from scipy import sparse
 
 from imbalance_sk._levels import is_estimator
+from imbalance_sk.execution._fingerprint._estimators import deciding_attributes
 
 _SCALARS = (type(None), bool, int, float, complex, str, bytes)
 _INSTALLED = (
     *site.getsitepackages(),
     site.getusersitepackages(),
     sysconfig.get_path("stdlib"),
-    f"{Path(__file__).parents[1]}{os.sep}",
+    f"{Path(__file__).parents[2]}{os.sep}",
     "<frozen",
 )
 _BYTES_A_CHUNK = 2**24
@@ -70,7 +71,7 @@ class Fingerprinter:
         elif isinstance(value, types.ModuleType):
             yield value.__name__
         elif is_estimator(value):
-            yield from (type(value), vars(value))
+            yield from (type(value), deciding_attributes(value))
         elif isinstance(value, Mapping):
             yield from ("mapping", *sorted((self(k), self(v)) for k, v in value.items()))
         elif isinstance(value, set | frozenset):
