@@ -2,19 +2,16 @@
 
 from imbalance_sk.sampling._classifier import ResampledClassifier, fit_resampled, resample_for
 from imbalance_sk.sampling._images import ImageSampler
+from imbalance_sk.sampling._integers import check_integer_input
 from imbalance_sk.sampling._ratio import RatioSubsampler
-from imbalance_sk.sampling._rules import (
-    check_integer_input,
-    is_sampler,
-    is_skipped,
-    lost_rows_error,
-    source_rows,
-)
+from imbalance_sk.sampling._rules import is_sampler, is_skipped
+from imbalance_sk.sampling._trail import RowTrail, lost_rows_error, source_rows
 
 __all__ = [
     "ImageSampler",
     "RatioSubsampler",
     "ResampledClassifier",
+    "RowTrail",
     "check_integer_input",
     "fit_resampled",
     "is_sampler",

@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -11,7 +11,10 @@ from sklearn.base import BaseEstimator
 from imbalance_sk._arguments import check_integer, check_number, check_option, make_rng
 from imbalance_sk._labels import encode_labels, locate_labels
 from imbalance_sk._rows import check_row_counts, take_rows
+from imbalance_sk._types import RandomState, Rows
 from imbalance_sk.exceptions import SamplingWarning
+
+Label: TypeAlias = Any  # a mapping's key type must match exactly, so `Hashable` will not do
 
 # Keeps 100 * 0.29 from being floored to 28.
 _ROUNDING_SLACK = 1e-9
@@ -52,9 +55,9 @@ class RatioSubsampler(BaseEstimator):
         ratio: float | str = 1.0,
         *,
         profile: str = "cap",
-        counts: Mapping[Any, int] | None = None,
-        class_order: Sequence[Any] | None = None,
-        random_state: Any = None,
+        counts: Mapping[Label, int] | None = None,
+        class_order: Sequence[Label] | None = None,
+        random_state: RandomState = None,
     ) -> None:
         self.ratio = ratio
         self.profile = profile
@@ -62,8 +65,18 @@ class RatioSubsampler(BaseEstimator):
         self.class_order = class_order
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Choose the rows, as `sample_indices_`, without copying them."""
+    def fit(self, X: Rows, y: Rows) -> Self:
+        """Choose the rows, as `sample_indices_`, without copying them.
+
+        Parameters
+        ----------
+        X : any container of rows
+        y : array-like of shape (n_rows,)
+
+        Returns
+        -------
+        self
+        """
         check_option("profile", self.profile, ("cap", "exponential", "step"))
         ratio = _parse_ratio(self.ratio)
         classes, codes = encode_labels(y)
@@ -93,8 +106,19 @@ class RatioSubsampler(BaseEstimator):
         self.sample_indices_ = np.flatnonzero(keep)
         return self
 
-    def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
-        """Return the kept rows of `X` and `y`."""
+    def fit_resample(self, X: Rows, y: Rows) -> tuple[Rows, Rows]:
+        """Choose the rows and return them.
+
+        Parameters
+        ----------
+        X : any container of rows
+        y : array-like of shape (n_rows,)
+
+        Returns
+        -------
+        X, y
+            The kept rows and their labels, in the containers given.
+        """
         rows = self.fit(X, y).sample_indices_
         return take_rows(X, rows), take_rows(y, rows)
 
@@ -122,7 +146,7 @@ class RatioSubsampler(BaseEstimator):
         return np.minimum(sizes, targets)
 
 
-def _parse_ratio(ratio: Any) -> float:
+def _parse_ratio(ratio: object) -> float:
     if isinstance(ratio, str):
         largest, colon, smallest = ratio.partition(":")
         try:
@@ -145,7 +169,7 @@ def _capped_sizes(ratio: float, sizes: np.ndarray) -> np.ndarray:
     return np.minimum(sizes, min(cap, sizes.max()))
 
 
-def _exact_sizes(counts: Any, classes: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+def _exact_sizes(counts: object, classes: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     if not hasattr(counts, "items"):
         raise TypeError(f"counts must be a dict from label to number of rows, got {counts!r}.")
     wanted = dict(counts.items())
