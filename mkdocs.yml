@@ -27,6 +27,7 @@ nav:
       - reading-the-table.md
       - designs.md
       - figures.md
+      - datasets.md
       - cnn.md
       - remedies.md
       - pitfalls.md

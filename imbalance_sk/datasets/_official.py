@@ -34,6 +34,7 @@ _CIFAR_URL = "https://www.cs.toronto.edu/~kriz/"
 _CIFAR_FILES = {"cifar-10-binary.tar.gz": "md5:c32a1d4ab5d03f1284b67883e8d87530"}
 _CIFAR_BATCHES = (*(f"data_batch_{i}.bin" for i in range(1, 6)), "test_batch.bin")
 _CIFAR_BATCH_SHAPE = (10_000, 1 + 3 * 32 * 32)
+_RETRIES = 3
 
 Folder = str | PathLike[str]
 
@@ -60,6 +61,10 @@ def fetch_fashion_mnist(
         Where downloads are kept. By default, the user's cache folder.
     url : str
         The folder to download from, for a mirror. Checksums are always verified.
+
+    Returns
+    -------
+    TrainTest
     """
     folder = _download(_FASHION_FILES, url, cache) if path is None else Path(path).expanduser()
     arrays: list[np.ndarray] = []
@@ -90,6 +95,10 @@ def fetch_cifar10(
         Where downloads are kept. By default, the user's cache folder.
     url : str
         The folder to download from, for a mirror. The checksum is always verified.
+
+    Returns
+    -------
+    TrainTest
     """
     folder = _download(_CIFAR_FILES, url, cache) if path is None else Path(path).expanduser()
     first = _CIFAR_BATCHES[0]
@@ -117,8 +126,9 @@ def fetch_cifar10(
 
 def _download(files: dict[str, str], url: str, cache: Folder | None) -> Path:
     folder = Path(cache or pooch.os_cache("imbalance_sk")).expanduser()
-    for name, checksum in files.items():
-        pooch.retrieve(f"{url.rstrip('/')}/{name}", checksum, fname=name, path=folder)
+    source = pooch.create(folder, url, registry=files, retry_if_failed=_RETRIES)
+    for name in files:
+        source.fetch(name, progressbar=True)
     return folder
 
 
