@@ -21,7 +21,7 @@ from imbalance_sk.sampling import ImageSampler, RatioSubsampler, ResampledClassi
 from imbalance_sk.stats import FactorialAnova, compare_studies, factorial_anova
 
 if TYPE_CHECKING:
-    from imbalance_sk.neural import CNNClassifier, allocate_filters
+    from imbalance_sk.neural import CNNClassifier, PretrainedFeatures, allocate_filters
 
 __version__ = "0.1.0"
 __all__ = [
@@ -29,6 +29,7 @@ __all__ = [
     "FactorialAnova",
     "FactorialSearchCV",
     "ImageSampler",
+    "PretrainedFeatures",
     "RatioSubsampler",
     "ResampledClassifier",
     "allocate_filters",
@@ -50,7 +51,7 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     """Load torch, matplotlib and the file readers only when they are first needed."""
-    if name in ("CNNClassifier", "allocate_filters"):
+    if name in ("CNNClassifier", "PretrainedFeatures", "allocate_filters"):
         return getattr(importlib.import_module("imbalance_sk.neural"), name)
     if name in ("datasets", "paper", "plotting"):
         return importlib.import_module(f"imbalance_sk.{name}")

@@ -1,8 +1,6 @@
 """The set-up of "Imbalanced Data Parameter Optimization of Convolutional Neural Networks Based on
 Analysis of Variance": its class counts, factors and five models."""
 
-from typing import Any
-
 from imbalance_sk._arguments import check_option
 from imbalance_sk.neural import CNNClassifier, allocate_filters
 
@@ -13,7 +11,7 @@ CLASS_COUNTS = {
 }
 """Training rows by ratio and label, for `RatioSubsampler(counts=...)`."""
 
-PARAM_GRID: dict[str, list[Any]] = {
+PARAM_GRID: dict[str, list[float]] = {
     "lr": [0.001, 0.003, 0.01, 0.032, 0.1],
     "conv_dropout": [0.01, 0.02, 0.05, 0.11, 0.25],
     "dense_dropout": [0.01, 0.02, 0.05, 0.11, 0.25],
@@ -26,11 +24,13 @@ _BASE_FILTERS = (32, 64, 96, 128, 256)
 _FILTER_BUDGET = 53_424
 
 
-def make_model(number: int, *, lr: float | None = None, **overrides: Any) -> CNNClassifier:
-    """Return Model 1 to 5, trained as the paper does: SGD at a constant rate, with its stop rule.
+def make_model(number: int, *, lr: float | None = None, **overrides: object) -> CNNClassifier:
+    """Return Model 1 to 5, built and trained as in the authors' published code.
 
     Model 1 is the baseline. Model 2 shares the same weights out by `allocate_filters`, and
-    Model 3 adds 5 x 5 kernels. Models 4 and 5 are 2 and 3 at a tuned learning rate.
+    Model 3 adds 5 x 5 kernels. Models 4 and 5 are 2 and 3 at a tuned learning rate. Training
+    stops after ten epochs without a better balanced accuracy on validation rows: `X_val` if `fit`
+    gets it, and otherwise a tenth of each class.
 
     Parameters
     ----------
@@ -40,6 +40,10 @@ def make_model(number: int, *, lr: float | None = None, **overrides: Any) -> CNN
         places. The others default to 0.001.
     **overrides
         Further arguments of `CNNClassifier`.
+
+    Returns
+    -------
+    model : CNNClassifier
 
     Examples
     --------
@@ -54,11 +58,13 @@ def make_model(number: int, *, lr: float | None = None, **overrides: Any) -> CNN
         kernel_size=5 if number in (3, 5) else 3,
         conv_dropout=0.2,
         dense_dropout=0.2,
+        batch_norm=(0, 1),
         global_pool=True,
+        hidden_units=None,
         optimizer="sgd",
         lr=0.001 if lr is None else lr,
-        schedule="constant",
+        schedule="step",
         weight_decay=0.0,
-        tol=0.01,
-        max_epochs=100,
+        max_epochs=200,
+        early_stopping=True,
     ).set_params(**overrides)

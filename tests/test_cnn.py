@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import torch
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.class_weight import compute_class_weight
 from skorch import NeuralNetClassifier
@@ -19,7 +20,7 @@ from skorch.callbacks import (
 )
 from torch import nn
 
-from imbalance_sk import CNNClassifier, RatioSubsampler, ResampledClassifier
+from imbalance_sk import CNNClassifier, FactorialSearchCV, RatioSubsampler, ResampledClassifier
 from imbalance_sk.exceptions import DivergenceError
 
 
@@ -63,6 +64,7 @@ class Viewing(nn.Module):
         {"augment": "shift", "cutout": 0.2, "distort": 0.1, "max_epochs": 30},
         {"precision": "bfloat16"},
         {"filters": ()},
+        {"hidden_units": None, "batch_norm": (0,), "lr": 0.02},
         {"module": Viewing, "lr": 0.02},
     ],
     ids=str,
@@ -87,6 +89,7 @@ def test_layouts_and_dtypes_give_one_model(digits):
     ):
         np.testing.assert_array_equal(proba(same, y), expected)
     np.testing.assert_allclose(proba(X / 255 + 1e6, y), expected, atol=1e-3)
+    np.testing.assert_allclose(proba(X * 1e-40, y), expected, atol=1e-3)
     np.testing.assert_array_equal(proba(X, y.astype(str)), expected)
     np.testing.assert_array_equal(proba(X, (y + 1).astype("int32")), expected)
 
@@ -190,6 +193,32 @@ def test_skorch_callbacks_work(digits):
     assert cnn.history_[1, "event_lr"] == 0.005
 
 
+def test_the_step_schedule_cuts_the_rate_after_each_quarter(table):
+    recorder = Recorder()
+    tiny(schedule="step", lr=0.1, max_steps=8, callbacks=[recorder]).fit(*table)
+    np.testing.assert_allclose(recorder.rates, np.repeat([0.1, 0.01, 0.001, 0.0001], 2))
+
+
+def dense(in_channels, n_classes, width, activation=nn.ReLU):
+    return nn.Sequential(
+        nn.Flatten(), nn.Linear(64, width), activation(), nn.Linear(width, n_classes)
+    )
+
+
+def test_module_arguments_survive_cloning_and_can_be_factors(digits):
+    cnn = clone(tiny(module=dense, module__width=5)).set_params(module__activation=nn.Tanh)
+    _, linear, activation, _ = cnn.fit(*digits).net_.module_
+    assert (linear.out_features, type(activation)) == (5, nn.Tanh)
+    grid = {"module__width": [1, 32]}
+    search = FactorialSearchCV(tiny(module=dense, lr=0.05), grid, cv=2, random_state=0).fit(*digits)
+    assert search.best_estimator_.net_.module_[1].out_features == 32
+
+
+def test_a_weight_for_an_absent_class_is_ignored_once_all_others_have_one(table):
+    weights = {0: 1, 1: 2, 2: 3, 7: 4}
+    assert tiny(class_weight=weights).fit(*table).class_weight_.tolist() == [1, 2, 3]
+
+
 def test_ctrl_c_leaves_no_half_trained_model(digits):
     class Interrupt(Callback):
         def on_epoch_end(self, net, **_):
@@ -248,6 +277,12 @@ def test_divergence_raises(digits):
         ({"image_shape": (4, 16)}, r"image_shape=\(4, 16\)"),
         ({"device": "cuda:99"}, "cuda:99.*not available"),
         ({"device": "gpu"}, "device"),
+        ({"max_epoch": 1}, "Did you mean 'max_epochs'"),
+        ({"module__width": 1}, "module__width.*module is None"),
+        ({"module": dense, "module__widht": 1}, "widht"),
+        ({"batch_norm": (0, 3)}, "batch_norm.*0 to 2"),
+        ({"batch_norm": "yes"}, "batch_norm"),
+        ({"batch_memory": 0}, "batch_memory"),
         ({"lr": -1}, "lr"),
         ({"max_steps": 0}, "max_steps"),
         ({"filters": 32}, "filters"),

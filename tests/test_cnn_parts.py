@@ -13,6 +13,8 @@ from imbalance_sk.neural._augment import Augmenter
 from imbalance_sk.neural._losses import LOSSES, ImbalanceLoss
 from imbalance_sk.neural._winograd import WinogradConvolution, Workspace
 
+CPU = torch.device("cpu")
+
 
 def generator():
     return torch.Generator().manual_seed(0)
@@ -33,13 +35,15 @@ def test_winograd_equals_direct_convolution(kernel, size):
             assert (ours - theirs).norm() < 1e-4 * theirs.norm()
 
 
-def test_a_network_trains_alike_with_and_without_winograd(monkeypatch):
+def test_a_network_trains_and_predicts_alike_with_and_without_winograd(monkeypatch):
     X, y = np.random.default_rng(0).normal(size=(64, 28, 28)), np.arange(64) % 4
     cnn = CNNClassifier(
         filters=(32, 64, 64, 64), max_steps=3, optimizer="sgd", precision="float32", random_state=0
     )
     fast = cnn.fit(X, y).history_[:, "train_loss"]
+    fast_proba = cnn.predict_proba(X)
     monkeypatch.setattr(_layers, "pays_off", lambda *_: False)
+    assert 0 < np.abs(cnn.predict_proba(X) - fast_proba).max() < 1e-4
     direct = cnn.fit(X, y).history_[:, "train_loss"]
     assert fast != direct
     np.testing.assert_allclose(fast, direct, rtol=2e-3)
@@ -50,6 +54,15 @@ def test_pooling_equals_torchs(size):
     maps = torch.randn(3, 4, *size, generator=generator())
     expected = F.max_pool2d(maps, [min(n, 2) for n in size], ceil_mode=True)
     assert torch.equal(_layers.MaxPool(*size)(maps), expected)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"), [((7, 9), (4, 4)), ((4, 4), (1, 1)), ((1, 37), (1, 16))]
+)
+def test_averaging_equals_torchs_adaptive_pooling(before, after):
+    maps = torch.randn(3, 5, *before, generator=generator())
+    pooled = _layers.AveragePool(before, after)(maps)
+    torch.testing.assert_close(pooled, F.adaptive_avg_pool2d(maps, after))
 
 
 @pytest.mark.parametrize("channels", [4, 16])
@@ -104,7 +117,7 @@ def test_label_smoothing_equals_torchs():
 @pytest.mark.parametrize(("augment", "n_kinds"), [("shift", 15), ("flip_shift", 30)])
 def test_augmentation_gives_exactly_the_shifts_and_flips(augment, n_kinds):
     images = torch.randn(601, 16, 32, 3, generator=generator()).permute(0, 3, 1, 2)
-    changed = Augmenter(augment, 0, 0, generator())(images)
+    changed = Augmenter(augment, 0, 0, generator(), CPU)(images)
     padded = F.pad(images, (2, 2, 1, 1), mode="replicate")
     crops = [padded[:, :, i : i + 16, j : j + 32] for i in range(3) for j in range(5)]
     options = crops + [crop.flip(3) for crop in crops]
@@ -114,7 +127,7 @@ def test_augmentation_gives_exactly_the_shifts_and_flips(augment, n_kinds):
 
 
 def test_cutout_blanks_one_rectangle():
-    blank = Augmenter(None, 0.25, 0, generator())(torch.ones(200, 2, 16, 20)) == 0
+    blank = Augmenter(None, 0.25, 0, generator(), CPU)(torch.ones(200, 2, 16, 20)) == 0
     areas = blank[:, 0].sum(dim=(1, 2))
     assert (areas == blank[:, 1].any(dim=1).sum(1) * blank[:, 1].any(dim=2).sum(1)).all()
     assert areas.min() > 0
@@ -123,7 +136,7 @@ def test_cutout_blanks_one_rectangle():
 
 def test_distortion_grows_from_nothing_and_warps_every_second_image():
     images = torch.randn(50, 1, 12, 16, generator=generator())
-    faint, strong = (Augmenter(None, 0, d, generator())(images.clone()) for d in (1e-6, 0.5))
+    faint, strong = (Augmenter(None, 0, d, generator(), CPU)(images.clone()) for d in (1e-6, 0.5))
     torch.testing.assert_close(faint, images, atol=1e-3, rtol=0)
     likeness = np.array(
         [
@@ -160,5 +173,6 @@ def test_the_papers_models_and_grid(digits):
         for layer in models[0].set_params(max_steps=1).fit(*digits).net_.module_
     ]
     assert [layers.count(name) for name in ("Convolution", "MaxPool", "Dropout")] == [5, 3, 4]
+    assert [layers.count(name) for name in ("BatchNorm", "Linear")] == [2, 1]
     with pytest.raises(ValueError, match="pass lr"):
         paper.make_model(4)

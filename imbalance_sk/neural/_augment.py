@@ -21,14 +21,13 @@ class Augmenter:
     cutout: float
     distort: float
     generator: torch.Generator
+    device: torch.device
 
     def __call__(self, images: Tensor) -> Tensor:
         if self.augment:
             images = self._shift(images)
         if self.augment == "flip_shift":
-            # Batches are shuffled, so their first half is a random half.
-            half = (len(images) + int(len(images) % 2 and self._draw(2, 1))) // 2
-            images[:half] = images[:half].flip(3)
+            self._flip(images)
         if self.distort:
             self._distort(images)
         if self.cutout:
@@ -36,8 +35,15 @@ class Augmenter:
             images *= 1 - rows[:, None, :, None] * columns[:, None, None, :]
         return images
 
+    def _flip(self, images: Tensor) -> None:
+        # Batches are shuffled, so their first half is a random half.
+        half = len(images) // 2
+        if len(images) % 2:
+            images[half] = torch.where(self._draw(2, 1) == 1, images[half].flip(2), images[half])
+        images[:half] = images[:half].flip(3)
+
     def _draw(self, bound: int, n: int) -> Tensor:
-        return torch.randint(bound, (n, 1), generator=self.generator, device=self.generator.device)
+        return torch.randint(bound, (n, 1), generator=self.generator, device=self.device)
 
     def _distort(self, images: Tensor) -> None:
         draws = torch.rand(9, len(images), generator=self.generator, device=images.device)
@@ -53,7 +59,7 @@ class Augmenter:
 
     def _span(self, side: int, n: int) -> Tensor:
         length = max(1, round(self.cutout * side))
-        offsets = torch.arange(side, device=self.generator.device) - self._draw(side, n)
+        offsets = torch.arange(side, device=self.device) - self._draw(side, n)
         return ((offsets >= -(length // 2)) & (offsets < length - length // 2)).float()
 
     def _shift(self, images: Tensor) -> Tensor:

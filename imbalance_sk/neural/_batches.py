@@ -1,16 +1,15 @@
-"""The training rows as shuffled, near-equal batches."""
+"""Labelled rows as near-equal batches."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
+from skorch.dataset import Dataset
 from torch import Tensor
 
-from imbalance_sk.neural._augment import Augmenter
-from imbalance_sk.neural._inputs import Standardizer
+from imbalance_sk.neural._images import Images
 
 
 class Batch(tuple[Tensor, Tensor]):
@@ -19,34 +18,42 @@ class Batch(tuple[Tensor, Tensor]):
     weight: Tensor | None = None
 
 
-@dataclass
-class TrainingRows(torch.utils.data.Dataset):
-    """Holds `X` as the caller gave it; only a batch is ever converted."""
+@dataclass(eq=False, repr=False)
+class LabelledRows(Dataset):
+    """Training or validation rows. `y` holds class codes; it and `weights` follow `rows`."""
 
-    X: Any
-    codes: np.ndarray
-    weights: np.ndarray | None
+    images: Images
     rows: np.ndarray
-    standardizer: Standardizer
-    augmenter: Augmenter
+    y: np.ndarray
+    weights: np.ndarray | None
     batch_size: int
-    rng: np.random.Generator
+
+    @property
+    def X(self) -> "LabelledRows":
+        """What skorch's scoring callbacks ask the net to predict."""
+        return self
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, index: int) -> tuple[Tensor, int]:
-        row = self.rows[[index]]
-        return self.standardizer.batch(self.X, row)[0], int(self.codes[row[0]])
+    def __getitem__(self, position: int) -> tuple[Tensor, int]:
+        return self.images.take(self.images.index(self.rows[[position]]))[0], int(self.y[position])
 
     @property
-    def steps_an_epoch(self) -> int:
-        return math.ceil(len(self.rows) / self.batch_size)
+    def n_batches(self) -> int:
+        return math.ceil(len(self) / self.batch_size)
 
-    def epoch(self, device: str) -> Iterator[Batch]:
-        for rows in np.array_split(self.rng.permutation(self.rows), self.steps_an_epoch):
-            images = self.augmenter(self.standardizer.batch(self.X, rows).to(device))
-            batch = Batch((images, torch.from_numpy(self.codes[rows]).to(device)))
-            if self.weights is not None:
-                batch.weight = torch.from_numpy(self.weights[rows]).float().to(device)
+    def batches(self, shuffle: np.random.Generator | None = None) -> Iterator[Batch]:
+        """Yield one epoch, whose order, targets and weights go to the device in one piece each."""
+        order = np.arange(len(self)) if shuffle is None else shuffle.permutation(len(self))
+        device = self.images.device
+        indices = self.images.index(self.rows[order]).tensor_split(self.n_batches)
+        targets = torch.from_numpy(self.y[order]).to(device).tensor_split(self.n_batches)
+        weights = None
+        if self.weights is not None:
+            ordered = torch.from_numpy(self.weights[order]).float()
+            weights = ordered.to(device).tensor_split(self.n_batches)
+        for i, index in enumerate(indices):
+            batch = Batch((self.images.take(index), targets[i]))
+            batch.weight = None if weights is None else weights[i]
             yield batch

@@ -3,35 +3,40 @@
 import math
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, check_array, check_consistent_length, column_or_1d
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from imbalance_sk._arguments import check_sample_weight, draw_seed
-from imbalance_sk._labels import encode_labels
+from imbalance_sk._arguments import draw_seed, suggestion
 from imbalance_sk.exceptions import DivergenceError
 from imbalance_sk.neural._augment import Augmenter
-from imbalance_sk.neural._batches import TrainingRows
-from imbalance_sk.neural._inputs import Layout, Standardizer
+from imbalance_sk.neural._batches import LabelledRows
+from imbalance_sk.neural._callbacks import NamedCallback, prepare_callbacks
+from imbalance_sk.neural._devices import resolve_device, resolve_precision
+from imbalance_sk.neural._examples import Examples
+from imbalance_sk.neural._images import Images
+from imbalance_sk.neural._inputs import Layout, Rows, Standardizer, as_rows
 from imbalance_sk.neural._losses import LDAM_SCALE, ImbalanceLoss
-from imbalance_sk.neural._net import BatchNet, Progress
-from imbalance_sk.neural._network import build_network, lend_training_state
+from imbalance_sk.neural._memory import naming_batch_size, rows_a_pass
+from imbalance_sk.neural._net import BatchNet
+from imbalance_sk.neural._network import build_network, lend_generator
 from imbalance_sk.neural._optimizers import optimizer_arguments
-from imbalance_sk.neural._prediction import predict_probabilities
-from imbalance_sk.neural._runtime import (
-    keep_freed_pages,
-    resolve_device,
-    resolve_precision,
-    seeded_globally,
-    within_thread_budget,
+from imbalance_sk.neural._runtime import keep_freed_pages, seeded_globally, within_thread_budget
+from imbalance_sk.neural._settings import check_settings, normalised_layers
+from imbalance_sk.neural._stopping import Scorer, resolve_scorer
+from imbalance_sk.neural._training import Plan, Training
+from imbalance_sk.neural._user_module import (
+    MODULE_PREFIX,
+    NO_DEFAULT,
+    adopt_module,
+    module_defaults,
 )
-from imbalance_sk.neural._settings import check_settings
-from imbalance_sk.neural._user_module import adopt_module
-from imbalance_sk.neural._weights import resolve_class_weight
+from imbalance_sk.neural._weights import ClassWeight, resolve_class_weight
 
 
 class CNNClassifier(ClassifierMixin, BaseEstimator):
@@ -45,9 +50,11 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
     kernel_size : int, default=3
     conv_dropout : float, default=0.0
     dense_dropout : float, default=0.1
-        Dropout after the hidden layer.
-    hidden_units : int, default=256
-    batch_norm : bool, default=True
+        Dropout before the output layer.
+    hidden_units : int or None, default=256
+        None leaves out the hidden layer.
+    batch_norm : bool or sequence of int, default=True
+        Whether to normalise every layer, or which: (0, 1) names the first two convolutions.
     residual : bool, default=False
         Add its input to each unpooled convolution that is as wide as the one before.
     global_pool : bool, default=False
@@ -65,16 +72,28 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
         Peak learning rate. "auto" depends on `optimizer`.
     optimizer : {"adamw", "adam", "sgd"}, default="adamw"
         SGD has momentum 0.9.
-    schedule : {"one_cycle", "constant"}, default="one_cycle"
+    schedule : {"one_cycle", "step", "constant"}, default="one_cycle"
+        "step" cuts the rate tenfold after each quarter of the updates.
     weight_decay : float or "auto", default="auto"
         "auto" depends on `optimizer`.
     batch_size : int, default=128
         The largest batch. An epoch's batches differ in size by at most one row.
+    batch_memory : float or None, default=1.5
+        Gigabytes for the layers' outputs. A batch that needs more goes through the network in
+        parts, of about eight rows or more, whose gradients add up. None never splits a batch.
     max_epochs : int, default=20
     max_steps : int, default=None
         Number of updates, in place of `max_epochs`.
     tol : float, default=None
         Stop once training accuracy changes by less than this in an epoch.
+    early_stopping : bool, default=False
+        Stop when the score on validation rows stalls, and restore the best epoch's weights.
+    validation_fraction : float, default=0.1
+        Share of each class that `early_stopping` holds out, unless `fit` gets `X_val`.
+    n_iter_no_change : int, default=10
+        Epochs without a better score after which `early_stopping` stops.
+    scoring : str or scorer, default="balanced_accuracy"
+        The score on validation rows: one of scikit-learn's names, or a scorer.
     augment : {"shift", "flip_shift"}, default=None
         Random shifts, with or without left-right flips. With flips, a prediction is the mean
         over the image and its mirror image.
@@ -89,12 +108,14 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
     channel_axis : {0, -1}, default=None
         Which axis of a three-axis row holds the channels, where the shape does not tell.
     device : str, default="auto"
-        "auto" is CUDA where present, else the CPU.
+        "auto" is the GPU that torch finds, else the CPU. Workers share several GPUs out.
     precision : {"auto", "float32", "bfloat16"}, default="auto"
         Of training. "auto" is bfloat16 on processors that have it natively.
     random_state : int, RandomState or Generator, default=None
     verbose : int, default=0
         1 prints a line an epoch.
+    **module__arguments
+        `module__name=value` passes `name=value` to `module`.
 
     Attributes
     ----------
@@ -106,7 +127,10 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
     n_iter_, n_steps_ : int
         Epochs begun and updates made.
     history_ : skorch.history.History
-        One entry an epoch, with `train_loss`, `train_acc` and `dur`.
+        One entry an epoch, with `train_loss`, `train_acc` and `dur`. Validation rows add
+        `valid_loss`, `valid_acc` and `valid_score`.
+    best_epoch_ : int or None
+        The epoch, counted from 1, with the best `valid_score`; None without validation rows.
     net_ : skorch.NeuralNetClassifier
 
     Examples
@@ -118,6 +142,14 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
     True
     """
 
+    _added_parameters = (
+        "batch_memory",
+        "early_stopping",
+        "validation_fraction",
+        "n_iter_no_change",
+        "scoring",
+    )
+
     def __init__(
         self,
         *,
@@ -125,12 +157,12 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
         kernel_size: int = 3,
         conv_dropout: float = 0.0,
         dense_dropout: float = 0.1,
-        hidden_units: int = 256,
-        batch_norm: bool = True,
+        hidden_units: int | None = 256,
+        batch_norm: bool | Sequence[int] = True,
         residual: bool = False,
         global_pool: bool = False,
-        module: Callable[[int, int], torch.nn.Module] | None = None,
-        class_weight: Any = None,
+        module: Callable[..., torch.nn.Module] | None = None,
+        class_weight: ClassWeight = None,
         loss: str = "cross_entropy",
         reweight_after: float | None = None,
         label_smoothing: float = 0.0,
@@ -139,19 +171,25 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
         schedule: str = "one_cycle",
         weight_decay: float | str = "auto",
         batch_size: int = 128,
+        batch_memory: float | None = 1.5,
         max_epochs: int = 20,
         max_steps: int | None = None,
         tol: float | None = None,
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        n_iter_no_change: int = 10,
+        scoring: str | Scorer = "balanced_accuracy",
         augment: str | None = None,
         cutout: float = 0.0,
         distort: float = 0.0,
-        callbacks: Sequence[Any] | None = None,
+        callbacks: Sequence[NamedCallback] | None = None,
         image_shape: Sequence[int] | None = None,
         channel_axis: int | None = None,
         device: str = "auto",
         precision: str = "auto",
-        random_state: Any = None,
+        random_state: int | np.random.RandomState | np.random.Generator | None = None,
         verbose: int = 0,
+        **module__arguments: object,
     ) -> None:
         self.filters = filters
         self.kernel_size = kernel_size
@@ -171,9 +209,14 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
         self.schedule = schedule
         self.weight_decay = weight_decay
         self.batch_size = batch_size
+        self.batch_memory = batch_memory
         self.max_epochs = max_epochs
         self.max_steps = max_steps
         self.tol = tol
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.scoring = scoring
         self.augment = augment
         self.cutout = cutout
         self.distort = distort
@@ -184,8 +227,54 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
         self.precision = precision
         self.random_state = random_state
         self.verbose = verbose
+        for name, value in module__arguments.items():
+            if not name.startswith(MODULE_PREFIX):
+                raise TypeError(
+                    f"CNNClassifier has no argument {name!r}.{suggestion(name, vars(self))}"
+                )
+            setattr(self, name, value)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def get_params(self, deep: bool = True) -> dict[str, object]:
+        """Return the parameters, with the `module__*` ones.
+
+        Parameters
+        ----------
+        deep : bool, default=True
+            Also list the arguments of `module` that were not given.
+
+        Returns
+        -------
+        params : dict
+        """
+        defaults = module_defaults(self.module) if deep and callable(self.module) else {}
+        further = defaults | self._module_arguments()
+        return super().get_params(deep) | {MODULE_PREFIX + k: v for k, v in further.items()}
+
+    def set_params(self, **params: object) -> Self:
+        """Set parameters.
+
+        Parameters
+        ----------
+        **params
+            Arguments of the constructor, `module__*` ones included.
+
+        Returns
+        -------
+        self : CNNClassifier
+        """
+        for name in [name for name in params if name.startswith(MODULE_PREFIX)]:
+            setattr(self, name, params.pop(name))
+        return super().set_params(**params)
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        X_val: ArrayLike | None = None,
+        y_val: ArrayLike | None = None,
+    ) -> Self:
         """Train a fresh network.
 
         Parameters
@@ -195,131 +284,74 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
         y : array of shape (n,)
         sample_weight : array of shape (n,), default=None
             Multiplies the class weights. Rows of weight zero are left out.
+        X_val, y_val : arrays like `X` and `y`, default=None
+            Validation rows, in place of a share of `X`. Without `early_stopping` they only add
+            to the history.
+
+        Returns
+        -------
+        self : CNNClassifier
         """
         check_settings(self.get_params(deep=False))
         device = resolve_device(self.device)
-        array = self._as_array(X)
-        y = column_or_1d(y, warn=True)
-        check_consistent_length(array, y)
-        classes, codes = encode_labels(y)
-        if len(classes) < 2:
-            raise ValueError(f"y holds one class, {classes.tolist()}; a classifier needs two.")
-        weights = None if sample_weight is None else check_sample_weight(sample_weight, len(y))
-        counts = np.bincount(codes, weights).astype(float)
-        class_weight = resolve_class_weight(self.class_weight, classes, counts)
-        table = self.module is None and len(self.filters) == 0
-        layout = Layout.infer(array.shape[1:], self.image_shape, self.channel_axis, table=table)
-        if table and len(layout.row_shape) == 1 and (self.augment or self.cutout or self.distort):
-            raise ValueError(
-                "augment, cutout and distort would mix up a table's "
-                "columns (filters=() with flat rows). Leave them out, or pass image_shape."
-            )
-
+        precision = resolve_precision(self.precision, device)
+        train, valid = Examples.read(X, y, sample_weight), None
+        layout = self._infer_layout(train.X)
         rng = np.random.default_rng(draw_seed(self.random_state))
         generator = torch.Generator(device).manual_seed(draw_seed(rng))
-        rows = np.arange(len(y)) if weights is None else np.flatnonzero(weights)
-        standardizer = Standardizer.fit(layout, array, rows)
-        augmenter = Augmenter(self.augment, self.cutout, self.distort, generator)
-        data = TrainingRows(
-            array, codes, weights, rows, standardizer, augmenter, self.batch_size, rng
+        if X_val is not None or y_val is not None:
+            valid = Examples.read_validation(X_val, y_val, X, layout, train.classes)
+        elif self.early_stopping:
+            train, valid = train.split(self.validation_fraction, rng)
+        callbacks = prepare_callbacks(
+            self.callbacks, train.classes, self.schedule, validates=valid is not None
         )
-        precision = resolve_precision(self.precision, device)
-        n_steps = self.max_steps or self.max_epochs * data.steps_an_epoch
-        deferred = (self.reweight_after or 0) if self.class_weight is not None else 0
-        progress = Progress(
-            n_steps,
-            self.schedule,
-            self.tol,
-            precision == "bfloat16",
-            class_weight,
-            reweight_step=math.floor(deferred * n_steps),
-        )
-        criterion = ImbalanceLoss(self.loss, counts, len(rows), self.label_smoothing)
-        with within_thread_budget():
-            net = self._train(data, progress, criterion, device)
+        plan = self._plan(train, precision)
+        standardizer = Standardizer.fit(layout, train.X, train.rows)
+
+        with within_thread_budget(), naming_batch_size(self.batch_size, layout.row_shape):
+            images = Images(train.X, standardizer, device, keep=True)
+            rows, valid_rows = train.in_batches(images, self.batch_size), None
+            if valid is not None:
+                if valid.X is not train.X:
+                    images = Images(valid.X, standardizer, device, keep=True)
+                valid_rows = valid.in_batches(images, self.batch_size)
+            with seeded_globally(draw_seed(rng), device):
+                net = self._make_net(train, rows, plan, callbacks)
+            augmenter = Augmenter(self.augment, self.cutout, self.distort, generator, device)
+            training = Training(net, plan, rows, valid_rows, augmenter, rng)
+            self._train(training, device)
 
         # Set last, so that an interrupted or failed fit leaves no half-trained model behind.
-        validate_data(self, X if array.ndim == 2 else array, skip_check_array=True)
+        validate_data(self, X if train.X.ndim == 2 else train.X, skip_check_array=True)
         self.n_features_in_ = math.prod(layout.row_shape)
-        self._standardizer, self._mirror = standardizer, self.augment == "flip_shift"
-        self.net_, self.history_ = net, net.history
-        self.classes_, self.class_weight_ = classes, class_weight
-        self.image_shape_ = layout.row_shape
-        self.device_, self.precision_ = str(device), precision
-        self.n_iter_, self.n_steps_ = len(net.history), progress.step
+        self._standardizer, self.image_shape_ = standardizer, layout.row_shape
+        self.net_, self.history_, self.precision_ = net, net.history, precision
+        self.classes_, self.class_weight_ = train.classes, plan.class_weight
+        self.n_iter_, self.n_steps_ = training.epoch, training.step
+        self.best_epoch_ = training.best.epoch
         return self
 
-    def _train(
-        self, data: TrainingRows, progress: Progress, criterion: ImbalanceLoss, device: torch.device
-    ) -> BatchNet:
-        n_classes = len(criterion.counts)
-        with seeded_globally(draw_seed(data.rng), device):
-            network = self._build(data, n_classes, device)
-        net = BatchNet(
-            network,
-            criterion=criterion,
-            classes=np.arange(n_classes),
-            predict_nonlinearity=torch.nn.Softmax(dim=1).forward,
-            max_epochs=math.ceil(progress.n_steps / data.steps_an_epoch),
-            batch_size=int(self.batch_size),
-            train_split=None,
-            callbacks=list(self.callbacks or ()),
-            device=str(device),
-            verbose=self.verbose,
-            **optimizer_arguments(
-                self.optimizer, device, lr=self.lr, weight_decay=self.weight_decay
-            ),
-        ).initialize()
-        keep_freed_pages()
-        winograd = device.type == "cpu" and not progress.bfloat16
-        # A user's dropout draws from the global generator, so such fits take turns in threads.
-        seed = draw_seed(data.rng)
-        with (
-            nullcontext() if self.module is None else seeded_globally(seed, device),
-            lend_training_state(network, data.augmenter.generator, winograd=winograd),
-            torch.enable_grad(),
-        ):
-            net.train_on(data, progress)
-        if not progress.weighted and self.class_weight is not None:
-            raise ValueError(
-                f"A callback stopped training at update {progress.step}, before class_weight "
-                f"applied. Lower reweight_after, which is {self.reweight_after}."
-            )
-        return net
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """Return each row's class probabilities.
 
-    def _build(self, data: TrainingRows, n_classes: int, device: torch.device) -> torch.nn.Module:
-        shape = data.standardizer.layout.shape
-        if self.module is not None:
-            network = self.module(shape[0], n_classes)
-            images = data.standardizer.batch(data.X, data.rows[:2])
-            adopt_module(network, images.to(device), n_classes)
-            return network
-        return build_network(
-            shape,
-            n_classes,
-            filters=[int(width) for width in self.filters],
-            kernel_size=int(self.kernel_size),
-            conv_dropout=self.conv_dropout,
-            dense_dropout=self.dense_dropout,
-            hidden_units=int(self.hidden_units),
-            batch_norm=self.batch_norm,
-            residual=self.residual,
-            global_pool=self.global_pool,
-            cosine_scale=LDAM_SCALE if self.loss == "ldam" else None,
-        )
+        Parameters
+        ----------
+        X : array of rows like those of `fit`
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Return float32 probabilities, of shape (n, n_classes), in `classes_` order."""
+        Returns
+        -------
+        proba : float32 array of shape (n, n_classes)
+            Columns follow `classes_`.
+        """
         check_is_fitted(self)
-        array = self._as_array(X)
+        array = as_rows(X)
         if array.ndim == 2:
             validate_data(self, X, skip_check_array=True, reset=False)
-        elif not self._standardizer.layout.reads(array.shape[1:]):
-            raise ValueError(
-                f"X has images of shape {array.shape[1:]}, but the model was fitted on "
-                f"{self.image_shape_}. Resize or transpose them to match."
-            )
-        proba = predict_probabilities(self.net_, self._standardizer, array, mirror=self._mirror)
+        self._standardizer.layout.check_rows(array, "X")
+        with within_thread_budget():
+            images = Images(array, self._standardizer, torch.device(self.device_))
+            proba = self.net_.predictor().probabilities(images)
         if not np.isfinite(proba).all():
             raise DivergenceError(
                 "The network's output is not finite. Lower lr, or check that X is on the scale "
@@ -327,13 +359,119 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
             )
         return proba
 
-    def predict(self, X: Any) -> np.ndarray:
-        """Return the most probable class of each row."""
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """Return each row's most probable class.
+
+        Parameters
+        ----------
+        X : array of rows like those of `fit`
+
+        Returns
+        -------
+        labels : array of shape (n,)
+        """
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
-    def _as_array(self, X: Any) -> Any:
-        return check_array(X, accept_sparse="csr", allow_nd=True, input_name="X")
+    @property
+    def device_(self) -> str:
+        """Where the network is. A model that is loaded without its GPU moves to the CPU."""
+        return str(self.net_.device)
+
+    def _module_arguments(self) -> dict[str, object]:
+        return {
+            name.removeprefix(MODULE_PREFIX): value
+            for name, value in vars(self).items()
+            if name.startswith(MODULE_PREFIX) and value is not NO_DEFAULT
+        }
+
+    def _infer_layout(self, X: Rows) -> Layout:
+        table = self.module is None and len(self.filters) == 0
+        layout = Layout.infer(X.shape[1:], self.image_shape, self.channel_axis, table=table)
+        if table and len(layout.row_shape) == 1 and (self.augment or self.cutout or self.distort):
+            raise ValueError(
+                "augment, cutout and distort would mix up a table's "
+                "columns (filters=() with flat rows). Leave them out, or pass image_shape."
+            )
+        return layout
+
+    def _plan(self, train: Examples, precision: str) -> Plan:
+        n_steps = self.max_steps or self.max_epochs * math.ceil(len(train.rows) / self.batch_size)
+        deferred = (self.reweight_after or 0) if self.class_weight is not None else 0
+        return Plan(
+            n_steps,
+            self.schedule,
+            bfloat16=precision == "bfloat16",
+            class_weight=resolve_class_weight(self.class_weight, train.classes, train.counts),
+            reweight_step=math.floor(deferred * n_steps),
+            tol=self.tol,
+            patience=self.n_iter_no_change if self.early_stopping else None,
+            scorer=resolve_scorer(self.scoring),
+        )
+
+    def _make_net(
+        self, train: Examples, rows: LabelledRows, plan: Plan, callbacks: list[NamedCallback]
+    ) -> BatchNet:
+        device = rows.images.device
+        sample = rows.images.take(rows.images.index(rows.rows[:2]))
+        network = self._build(sample, len(train.classes)).to(device)
+        net = BatchNet(
+            network,
+            criterion=ImbalanceLoss(self.loss, train.counts, len(rows), self.label_smoothing),
+            classes=train.classes,
+            predict_nonlinearity=torch.nn.Softmax(dim=1).forward,
+            max_epochs=math.ceil(plan.n_steps / rows.n_batches),
+            batch_size=int(self.batch_size),
+            train_split=None,
+            callbacks=callbacks,
+            device=str(device),
+            verbose=self.verbose,
+            **optimizer_arguments(
+                self.optimizer, device, lr=self.lr, weight_decay=self.weight_decay
+            ),
+        )
+        net.mirror = self.augment == "flip_shift"
+        net.rows_a_pass = rows_a_pass(network, sample, self.batch_memory)
+        return net.initialize()
+
+    def _build(self, sample: torch.Tensor, n_classes: int) -> torch.nn.Module:
+        _, channels, height, width = sample.shape
+        if self.module is not None:
+            network = self.module(channels, n_classes, **self._module_arguments())
+            return adopt_module(network, sample, n_classes)
+        return build_network(
+            (channels, height, width),
+            n_classes,
+            filters=[int(n_filters) for n_filters in self.filters],
+            kernel_size=int(self.kernel_size),
+            conv_dropout=self.conv_dropout,
+            dense_dropout=self.dense_dropout,
+            hidden_units=None if self.hidden_units is None else int(self.hidden_units),
+            normalised=normalised_layers(self.batch_norm, len(self.filters)),
+            residual=self.residual,
+            global_pool=self.global_pool,
+            cosine_scale=LDAM_SCALE if self.loss == "ldam" else None,
+        )
+
+    def _train(self, training: Training, device: torch.device) -> None:
+        keep_freed_pages()
+        # A user's dropout draws from the global generator, so such fits take turns in threads.
+        seed = draw_seed(training.rng)
+        with (
+            nullcontext() if self.module is None else seeded_globally(seed, device),
+            lend_generator(training.net.module_, training.augmenter.generator),
+            torch.enable_grad(),
+        ):
+            training.run()
+        if not training.weighted and self.class_weight is not None:
+            raise ValueError(
+                f"A callback stopped training at update {training.step}, before class_weight "
+                f"applied. Lower reweight_after, which is {self.reweight_after}."
+            )
+
+    def _runtime_facts(self) -> dict[str, str]:
+        device = resolve_device(self.device)
+        return {"device": device.type, "precision": resolve_precision(self.precision, device)}
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,19 +1,31 @@
-"""Rows in any layout and dtype to standardised float32 images, one batch at a time."""
+"""Rows in any layout and dtype read as images, and the statistics that standardise them."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self, TypeAlias, TypeVar
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from scipy import sparse
+from sklearn.utils import check_array
 
 from imbalance_sk._arguments import check_integer
 
 _MOST_COLOUR_CHANNELS = 4
 _SMALLEST_FLAT_IMAGE = 8
 _VALUES_A_CHUNK = 2**17
+_FLOAT32_RANGE = 1e30
+# The share of a standard deviation by which rounding may move the mean.
+_CENTRING_ERROR = 1e-4
+
+Rows: TypeAlias = np.ndarray | sparse.csr_array | sparse.csr_matrix
+_Array = TypeVar("_Array", np.ndarray, torch.Tensor)
+
+
+def as_rows(X: ArrayLike, name: str = "X") -> Rows:
+    return check_array(X, accept_sparse="csr", allow_nd=True, input_name=name)
 
 
 def _read_flat(width: int) -> tuple[int, ...]:
@@ -43,7 +55,12 @@ class Layout:
 
     @classmethod
     def infer(
-        cls, given: tuple[int, ...], image_shape: Any, channel_axis: int | None, *, table: bool
+        cls,
+        given: tuple[int, ...],
+        image_shape: Sequence[int] | None,
+        channel_axis: int | None,
+        *,
+        table: bool,
     ) -> Self:
         if image_shape is None:
             shape = _read_flat(given[0]) if len(given) == 1 and not table else given
@@ -75,19 +92,28 @@ class Layout:
             _without_unit_axes((math.prod(self.row_shape),)),
         )
 
+    def check_rows(self, X: Rows, name: str) -> None:
+        if not self.reads(X.shape[1:]):
+            raise ValueError(
+                f"{name} has rows of shape {X.shape[1:]}, but the training rows have "
+                f"{self.row_shape}. Resize or transpose them to match."
+            )
+
     @property
     def shape(self) -> tuple[int, int, int]:
         """Channels, height and width."""
         a, b, c = (1, 1, *self.row_shape)[-3:]
         return (c, a, b) if self.channels_last and len(self.row_shape) == 3 else (a, b, c)
 
-    def pixels(self, X: Any, rows: Any) -> np.ndarray:
+    def pixels(self, X: Rows, rows: np.ndarray | slice) -> np.ndarray:
         """Return the chosen rows, dense, as (n, height, width, channels) in their own dtype."""
-        chosen = X[rows].toarray() if sparse.issparse(X) else X[rows]
+        return self.as_pixels(X[rows] if isinstance(X, np.ndarray) else X[rows].toarray())
+
+    def as_pixels(self, rows: _Array) -> _Array:
         channels, height, width = self.shape
         if self.channels_last:
-            return np.reshape(chosen, (-1, height, width, channels))
-        return np.reshape(chosen, (-1, channels, height, width)).transpose(0, 2, 3, 1)
+            return rows.reshape(-1, height, width, channels)
+        return rows.reshape(-1, channels, height, width).swapaxes(1, 2).swapaxes(2, 3)
 
     def chunks(self, rows: np.ndarray, n_values: int) -> Iterator[np.ndarray]:
         step = max(1, n_values // math.prod(self.row_shape))
@@ -101,9 +127,10 @@ class Standardizer:
     layout: Layout
     mean: np.ndarray
     inverse_scale: np.ndarray
+    suits_float32: bool
 
     @classmethod
-    def fit(cls, layout: Layout, X: Any, rows: np.ndarray) -> Self:
+    def fit(cls, layout: Layout, X: Rows, rows: np.ndarray) -> Self:
         # Sums about one row stay exact for constant columns and accurate under a large offset.
         origin = layout.pixels(X, rows[:1])[0].astype(np.float64, order="C")
         total, squares = np.zeros_like(origin), np.zeros_like(origin)
@@ -118,12 +145,11 @@ class Standardizer:
             mean = mean.mean(axis=(0, 1))
         scale = np.sqrt(variance)
         scale[scale <= 1e-14 * np.abs(mean)] = 1
-        # Full-size copies give numpy one long inner loop instead of one of three channels.
+        rounded = np.clip(mean, -_FLOAT32_RANGE, _FLOAT32_RANGE).astype(np.float32)
+        suits_float32 = bool(
+            (np.abs(rounded - mean) < _CENTRING_ERROR * scale).all()
+            and (np.abs(np.log(scale)) < np.log(_FLOAT32_RANGE)).all()
+        )
+        # Full-size copies give one long inner loop instead of one of three channels.
         full = np.ones_like(origin)
-        return cls(layout, mean * full, full / scale)
-
-    def batch(self, X: Any, rows: np.ndarray) -> torch.Tensor:
-        """Return the chosen rows as a channels-last (n, channels, height, width) tensor."""
-        centred = np.subtract(self.layout.pixels(X, rows), self.mean, order="C")
-        values = np.multiply(centred, self.inverse_scale, out=np.empty_like(centred, np.float32))
-        return torch.from_numpy(values).permute(0, 3, 1, 2)
+        return cls(layout, (rounded if suits_float32 else mean) * full, full / scale, suits_float32)

@@ -6,20 +6,19 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from imbalance_sk.neural._winograd import WinogradConvolution, Workspace, pays_off
+from imbalance_sk.neural._winograd import WinogradConvolution, active_workspace, pays_off
 
 
 class Convolution(nn.Conv2d):
-    """A size-preserving convolution. While it has a workspace, it trains by Winograd's method."""
-
-    workspace: Workspace | None = None
+    """A size-preserving convolution. While a workspace is active, it uses Winograd's method."""
 
     def __init__(self, n_in: int, n_out: int, kernel: tuple[int, int], *, bias: bool) -> None:
         super().__init__(n_in, n_out, kernel, padding=(kernel[0] // 2, kernel[1] // 2), bias=bias)
 
     def forward(self, input: Tensor) -> Tensor:
-        if self.workspace is not None and self.training and pays_off(input, self.weight):
-            output = WinogradConvolution.apply(input, self.weight, self.workspace)
+        workspace = active_workspace.get()
+        if workspace is not None and input.is_cpu and pays_off(input, self.weight):
+            output = WinogradConvolution.apply(input, self.weight, workspace)
             return output if self.bias is None else output + self.bias[:, None, None]
         output = super().forward(input)
         if output.shape[2:] == input.shape[2:]:
@@ -40,11 +39,31 @@ class MaxPool(nn.MaxPool2d):
         return torch.maximum(rows[..., ::2], rows[..., 1::2])
 
 
+class AveragePool(nn.Module):
+    """Adaptive average pooling as two products, since Apple's GPUs pool only sizes that divide."""
+
+    down: Tensor
+    across: Tensor
+
+    def __init__(self, before: tuple[int, int], after: tuple[int, int]) -> None:
+        super().__init__()
+        for name, old, new in zip(("down", "across"), before, after, strict=True):
+            shares = F.adaptive_avg_pool1d(torch.eye(old), new).T.contiguous()
+            self.register_buffer(name, shares, persistent=False)
+
+    def forward(self, input: Tensor) -> Tensor:
+        n_rows, n_channels, height, width = input.shape
+        lines = self.down @ input.permute(0, 2, 3, 1).reshape(n_rows, height, -1)
+        return (self.across @ lines.view(n_rows, -1, width, n_channels)).permute(0, 3, 1, 2)
+
+
 class _Relayout(torch.autograd.Function):
     """Change a map's memory format, and change its gradient's back."""
 
     @staticmethod
-    def forward(ctx: Any, maps: Tensor, old: Any, new: Any) -> Tensor:
+    def forward(
+        ctx: Any, maps: Tensor, old: torch.memory_format, new: torch.memory_format
+    ) -> Tensor:
         ctx.old = old
         return maps.clone(memory_format=new)
 

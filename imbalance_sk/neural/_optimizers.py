@@ -1,11 +1,10 @@
-"""Optimisers, their defaults and the learning-rate schedule."""
+"""Optimisers, their defaults and the learning-rate schedules."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 
-SCHEDULES = ("one_cycle", "constant")
 _WARM_UP_SHARE = 0.2
 
 
@@ -21,7 +20,9 @@ OPTIMIZERS = {
 }
 
 
-def optimizer_arguments(name: str, device: torch.device, **settings: float | str) -> dict[str, Any]:
+def optimizer_arguments(
+    name: str, device: torch.device, **settings: float | str
+) -> dict[str, object]:
     """Return skorch's arguments for an optimiser; a setting of "auto" takes its default."""
     kind, defaults = OPTIMIZERS[name]
     chosen = defaults | {key: float(value) for key, value in settings.items() if value != "auto"}
@@ -34,8 +35,17 @@ def optimizer_arguments(name: str, device: torch.device, **settings: float | str
 
 
 def one_cycle(step: int, n_steps: int) -> float:
-    """Return the share of the peak rate: a linear rise, then half a cosine down to zero."""
+    """A linear rise, then half a cosine down to zero."""
     progress = (step + 0.5) / n_steps
     if progress < _WARM_UP_SHARE:
         return progress / _WARM_UP_SHARE
     return (1 + math.cos(math.pi * (progress - _WARM_UP_SHARE) / (1 - _WARM_UP_SHARE))) / 2
+
+
+def tenfold_cuts(step: int, n_steps: int) -> float:
+    """A tenfold cut after each quarter of the updates."""
+    return 0.1 ** (4 * step // n_steps)
+
+
+# Each gives an update's share of the peak rate. "constant" leaves the rate to the callbacks.
+SCHEDULES = {"one_cycle": one_cycle, "step": tenfold_cuts, "constant": None}

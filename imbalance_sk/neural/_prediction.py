@@ -1,30 +1,50 @@
-"""Class probabilities from a trained net."""
+"""A network's output for rows that it does not learn from."""
 
-from typing import Any
+import math
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
+from torch import Tensor, nn
 
-from imbalance_sk.neural._inputs import Standardizer
-from imbalance_sk.neural._net import BatchNet
-from imbalance_sk.neural._runtime import within_thread_budget
+from imbalance_sk.neural._images import Images
+from imbalance_sk.neural._winograd import Workspace, working_in
 
 # Small enough for the first layers' maps to stay in the processor's cache.
-_VALUES_A_BATCH = 2**17
+_VALUES_A_CPU_PASS = 2**17
+_LEAST_ROWS, _MOST_ROWS = 8, 1024
 
 
-def predict_probabilities(
-    net: BatchNet, standardizer: Standardizer, X: Any, *, mirror: bool
-) -> np.ndarray:
-    """Predict in float32 whatever the training precision, so that rows do not affect each other."""
-    network = net.module_.eval() if net.module_.training else net.module_
-    n_values = min(_VALUES_A_BATCH, 1024 * standardizer.mean.size)
-    parts = []
-    with within_thread_budget(), torch.inference_mode():
-        for rows in standardizer.layout.chunks(np.arange(X.shape[0]), n_values):
-            images = standardizer.batch(X, rows).to(net.device)
-            if mirror:
-                images = torch.cat([images, images.flip(3)])
-            proba = network(images).cpu().float().softmax(dim=1)
-            parts.append(proba.view(-1, len(rows), proba.shape[1]).mean(dim=0).numpy())
-    return np.concatenate(parts)
+@dataclass
+class Predictor:
+    """Predicts in float32 whatever the training precision, so rows do not affect each other."""
+
+    network: nn.Module
+    mirror: bool
+    rows_a_pass: int
+    workspace: Workspace = field(default_factory=Workspace)
+
+    def logits(self, images: Tensor) -> Tensor:
+        if self.network.training:
+            self.network.eval()
+        size = self._pass_size(images.shape[1:].numel(), images.device)
+        with torch.inference_mode(), working_in(self.workspace):
+            return torch.cat([self._one_pass(part) for part in images.split(size)])
+
+    def probabilities(self, images: Images) -> np.ndarray:
+        index = images.index(np.arange(images.X.shape[0]))
+        size = self._pass_size(math.prod(images.layout.shape), images.device)
+        logits = torch.cat([self.logits(images.take(part)) for part in index.split(size)])
+        return logits.softmax(dim=1).cpu().numpy()
+
+    def _pass_size(self, values_a_row: int, device: torch.device) -> int:
+        size = min(self.rows_a_pass, _MOST_ROWS)
+        if device.type == "cpu":
+            return min(size, max(_LEAST_ROWS, _VALUES_A_CPU_PASS // values_a_row))
+        return size
+
+    def _one_pass(self, images: Tensor) -> Tensor:
+        if not self.mirror:
+            return self.network(images).float()
+        both = self.network(torch.cat([images, images.flip(3)])).float().log_softmax(dim=1)
+        return torch.logaddexp(*both.chunk(2)) - math.log(2)

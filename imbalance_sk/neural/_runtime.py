@@ -1,48 +1,16 @@
-"""Device, precision and the process-wide state that a fit touches."""
+"""The process-wide state that a fit touches."""
 
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import torch
 
 from imbalance_sk._threads import thread_budget
 
-PRECISIONS = ("auto", "float32", "bfloat16")
 _GLOBAL_GENERATOR_LOCK = threading.RLock()
 _THREAD_COUNT_LOCK = threading.Lock()
 _usual_thread_counts: list[int] = []
-
-
-def resolve_device(device: Any) -> torch.device:
-    present = torch.accelerator.current_accelerator(check_available=True)
-    if device == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    try:
-        chosen = torch.device(device)
-    except (RuntimeError, TypeError):
-        raise ValueError(
-            f"device must be 'auto', 'cpu', 'cuda' or another torch device, got {device!r}."
-        ) from None
-    if chosen.type != "cpu" and (
-        present is None
-        or present.type != chosen.type
-        or (chosen.index or 0) >= torch.accelerator.device_count()
-    ):
-        raise ValueError(
-            f"device={device!r} is not available on this machine. "
-            "Pass device='auto' to use a GPU only where there is one."
-        )
-    return chosen
-
-
-def resolve_precision(precision: str, device: torch.device) -> str:
-    """Choose bfloat16 only where the processor has it: emulated, it is slower than float32."""
-    if precision != "auto":
-        return precision
-    features = torch.cpu.get_capabilities() if device.type == "cpu" else {}
-    return "bfloat16" if features.get("avx512_bf16") or features.get("amx_bf16") else "float32"
 
 
 def keep_freed_pages() -> None:
@@ -56,10 +24,13 @@ def keep_freed_pages() -> None:
 
 @contextmanager
 def seeded_globally(seed: int, device: torch.device) -> Iterator[None]:
-    """Seed torch's global generator for one thread at a time, and restore it afterwards."""
-    cpu_only = device.type == "cpu"
-    with _GLOBAL_GENERATOR_LOCK, torch.random.fork_rng(devices=[] if cpu_only else None):
-        (torch.default_generator if cpu_only else torch).manual_seed(seed)
+    """Seed the global generators of the CPU and of `device` for one thread at a time."""
+    gpus = [] if device.type == "cpu" else [device]
+    with _GLOBAL_GENERATOR_LOCK, torch.random.fork_rng(gpus, device_type=device.type):
+        torch.default_generator.manual_seed(seed)
+        for gpu in gpus:
+            state = torch.Generator(gpu).manual_seed(seed).get_state()
+            torch.get_device_module(gpu).set_rng_state(state, gpu)
         yield
 
 

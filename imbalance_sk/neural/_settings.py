@@ -1,25 +1,26 @@
 """Checks of the classifier's arguments, made before any training."""
 
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import torch
-from skorch.callbacks import Callback, LRScheduler
 
 from imbalance_sk._arguments import check_integer, check_number, check_option
 from imbalance_sk.neural._augment import AUGMENTATIONS
+from imbalance_sk.neural._devices import PRECISIONS
 from imbalance_sk.neural._losses import LOSSES
 from imbalance_sk.neural._optimizers import OPTIMIZERS, SCHEDULES
-from imbalance_sk.neural._runtime import PRECISIONS
+from imbalance_sk.neural._user_module import MODULE_PREFIX
 
-_OPTIONS: dict[str, Any] = {
+_OPTIONS: dict[str, Iterable[object]] = {
     "loss": LOSSES,
     "optimizer": OPTIMIZERS,
     "schedule": SCHEDULES,
     "augment": AUGMENTATIONS,
     "precision": PRECISIONS,
     "channel_axis": (None, 0, -1),
-    "batch_norm": (True, False),
+    "early_stopping": (True, False),
     "residual": (True, False),
     "global_pool": (True, False),
 }
@@ -28,7 +29,7 @@ _OPTIONS: dict[str, Any] = {
 def check_settings(settings: dict[str, Any]) -> None:
     for name, options in _OPTIONS.items():
         check_option(name, settings[name], options)
-    for name in ("kernel_size", "hidden_units", "batch_size", "max_epochs"):
+    for name in ("kernel_size", "batch_size", "max_epochs", "n_iter_no_change"):
         check_integer(name, settings[name])
     for name in ("conv_dropout", "dense_dropout", "cutout", "distort", "label_smoothing"):
         check_number(name, settings[name], 0, 1)
@@ -36,8 +37,12 @@ def check_settings(settings: dict[str, Any]) -> None:
         check_number("lr", settings["lr"], ends="()")
     if settings["weight_decay"] != "auto":
         check_number("weight_decay", settings["weight_decay"])
-    if settings["max_steps"] is not None:
-        check_integer("max_steps", settings["max_steps"])
+    for name in ("max_steps", "hidden_units"):
+        if settings[name] is not None:
+            check_integer(name, settings[name])
+    check_number("validation_fraction", settings["validation_fraction"], 0, 1, ends="()")
+    if settings["batch_memory"] is not None:
+        check_number("batch_memory", settings["batch_memory"], ends="()")
     if settings["tol"] is not None:
         check_number("tol", settings["tol"])
     if settings["reweight_after"] is not None:
@@ -54,27 +59,19 @@ def check_settings(settings: dict[str, Any]) -> None:
             "module must be a callable (in_channels, n_classes) that builds a fresh network, got "
             f"an instance of {type(module).__name__}, whose weights would carry over between fits."
         )
-    if settings["callbacks"] is not None:
-        _check_callbacks(settings["callbacks"], settings["schedule"])
+    if module is None and (idle := [name for name in settings if name.startswith(MODULE_PREFIX)]):
+        raise ValueError(f"{idle} would reach no network, since module is None. Pass a module.")
 
 
-def _check_callbacks(callbacks: Any, schedule: str) -> None:
-    if not isinstance(callbacks, list | tuple):
-        raise TypeError(f"callbacks must be a list of skorch callbacks, got {callbacks!r}.")
-    for item in callbacks:
-        callback = item[1] if isinstance(item, list | tuple) else item
-        if not isinstance(callback, Callback):
-            raise TypeError(f"callbacks must hold instances of skorch callbacks, got {item!r}.")
-        if isinstance(callback, LRScheduler):
-            if schedule != "constant":
-                raise ValueError(
-                    f"callbacks holds an LRScheduler, which schedule={schedule!r} would override. "
-                    "Pass schedule='constant'."
-                )
-        elif str(getattr(callback, "monitor", "")).startswith("valid_") or not getattr(
-            callback, "on_train", True
-        ):
-            raise ValueError(
-                f"callbacks holds a {type(callback).__name__} that needs validation rows, but "
-                "every row is used for training. Give it monitor='train_loss' or on_train=True."
-            )
+def normalised_layers(batch_norm: bool | Sequence[int], n_convolutions: int) -> list[int]:
+    """Return the positions of the layers that `batch_norm` names, the hidden layer's last."""
+    positions = list(range(n_convolutions + 1))
+    if not isinstance(batch_norm, list | tuple | np.ndarray | range):
+        check_option("batch_norm", batch_norm, (True, False))
+        return positions if batch_norm else []
+    if any(isinstance(i, bool | np.bool_) or i not in positions for i in batch_norm):
+        raise ValueError(
+            f"batch_norm must be True, False or positions of layers from 0 to {n_convolutions}, "
+            f"such as (0, 1), got {batch_norm!r}."
+        )
+    return list(batch_norm)

@@ -1,11 +1,21 @@
 """A user's own network."""
 
-from typing import Any
+import inspect
+from collections.abc import Callable
 
 import torch
 
+MODULE_PREFIX = "module__"
+NO_DEFAULT = inspect.Parameter.empty
 
-def adopt_module(module: Any, images: torch.Tensor, n_classes: int) -> None:
+
+def module_defaults(module: Callable[..., torch.nn.Module]) -> dict[str, object]:
+    """Return the defaults of the arguments after the first two, or `NO_DEFAULT`."""
+    further = list(inspect.signature(module).parameters.values())[2:]
+    return {p.name: p.default for p in further if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+
+
+def adopt_module(module: object, images: torch.Tensor, n_classes: int) -> torch.nn.Module:
     """Prepare the network, and check on a few rows that it gives one logit a class."""
     if not isinstance(module, torch.nn.Module):
         raise TypeError(f"module must return a torch.nn.Module, got {type(module).__name__}.")
@@ -21,6 +31,7 @@ def adopt_module(module: Any, images: torch.Tensor, n_classes: int) -> None:
             f"module's network gave shape {tuple(output.shape)} for {len(images)} rows, but y has "
             f"{n_classes} classes. Make its last layer n_classes={n_classes} wide."
         )
+    return module
 
 
 def _standard_strides(_: torch.nn.Module, inputs: tuple[torch.Tensor]) -> torch.Tensor:

@@ -1,18 +1,23 @@
 """`class_weight` in every form to one weight a class."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Hashable, Mapping
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from imbalance_sk._arguments import check_option
 from imbalance_sk._labels import locate_labels
 
 _EFFECTIVE_BETA = 0.9999
 
+ClassWeight: TypeAlias = str | Mapping[Hashable, float] | ArrayLike | None
 
-def resolve_class_weight(class_weight: Any, classes: np.ndarray, counts: np.ndarray) -> np.ndarray:
+
+def resolve_class_weight(
+    class_weight: ClassWeight, classes: np.ndarray, counts: np.ndarray
+) -> np.ndarray:
     """Return weights in `classes` order. `counts` are the classes' summed sample weights."""
     weights = np.ones(len(classes))
     if class_weight is None:
@@ -29,6 +34,9 @@ def resolve_class_weight(class_weight: Any, classes: np.ndarray, counts: np.ndar
 
     if isinstance(class_weight, Mapping | pd.Series):
         by_label = dict(class_weight.items())
+        if all(label in by_label for label in classes.tolist()):
+            # A fold may lack a class. Otherwise a label that is not in y is likely a slip.
+            by_label = {label: by_label[label] for label in classes.tolist()}
         weights[locate_labels("class_weight", by_label, classes)] = list(by_label.values())
     elif np.shape(class_weight) == classes.shape:
         weights[:] = class_weight

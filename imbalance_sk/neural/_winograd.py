@@ -1,4 +1,4 @@
-"""Convolution with fewer multiplications, for training in float32 on a CPU.
+"""Convolution with fewer multiplications, in float32 on a CPU.
 
 torch's direct convolution already runs at the processor's peak rate, so only less arithmetic
 is faster. Toom-Cook (Winograd) convolution evaluates each tile and each kernel as a polynomial
@@ -8,6 +8,9 @@ at a few points, multiplies there, and interpolates back: for an 8 x 8 map and a
 
 import functools
 import math
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,13 +30,26 @@ class Workspace:
     """Buffers reused from step to step: fresh pages cost more than the products written there."""
 
     def __init__(self) -> None:
-        self._buffers: dict[Any, Tensor] = {}
+        self._buffers: dict[Hashable, Tensor] = {}
 
-    def get(self, key: Any, *shape: int) -> Tensor:
+    def get(self, key: Hashable, *shape: int) -> Tensor:
         size = math.prod(shape)
         if key not in self._buffers or len(self._buffers[key]) < size:
             self._buffers[key] = torch.empty(size, dtype=torch.float32)
         return self._buffers[key][:size].view(shape)
+
+
+active_workspace: ContextVar[Workspace | None] = ContextVar("active_workspace", default=None)
+
+
+@contextmanager
+def working_in(workspace: Workspace) -> Iterator[None]:
+    """Let this thread's convolutions use Winograd's method on a CPU."""
+    token = active_workspace.set(workspace)
+    try:
+        yield
+    finally:
+        active_workspace.reset(token)
 
 
 @dataclass(frozen=True)
@@ -97,7 +113,9 @@ def pays_off(images: Tensor, weight: Tensor) -> bool:
     return points_high * points_wide * (tiles_high * tiles_wide * per_tile + kernels) < direct
 
 
-def _to_points(images: Tensor, down: Tensor, across: Tensor, space: Workspace, key: Any) -> Tensor:
+def _to_points(
+    images: Tensor, down: Tensor, across: Tensor, space: Workspace, key: Hashable
+) -> Tensor:
     n_rows, n_channels, height, width = images.shape
     pixels = space.get("pixels", height, width, n_rows, n_channels)
     pixels.copy_(images.permute(2, 3, 0, 1))

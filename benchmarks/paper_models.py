@@ -1,0 +1,43 @@
+"""The paper's Models 1 to 5, stopped on validation rows and scored on the official test rows."""
+
+import time
+
+from common import RARE_CLASS, given_data, parser_for, show, with_validation_rows
+
+from imbalance_sk import class_report, paper
+
+
+def measure(name, whole, number, seed, args):
+    # The authors stop on balanced rows, so these are balanced too, but no test rows.
+    X, y, X_val, y_val = with_validation_rows(name, whole, args.ratio)
+    X_val, y_val = X_val[:: args.every], y_val[:: args.every]
+    lr = args.lr if number > 3 else None
+    model = paper.make_model(number, lr=lr, random_state=seed, verbose=args.verbose)
+    start = time.process_time()
+    model.fit(X, y, X_val=X_val, y_val=y_val)
+    minutes = (time.process_time() - start) / 60
+    predicted = model.predict(whole.X_test)
+    return {
+        "data": name,
+        "model": number,
+        "seed": seed,
+        "accuracy": (predicted == whole.y_test).mean(),
+        "rare recall": class_report(whole.y_test, predicted)["recall"][RARE_CLASS[name]],
+        "best epoch": model.best_epoch_,
+        "epochs": model.n_iter_,
+        "core minutes": minutes,
+    }
+
+
+if __name__ == "__main__":
+    parser = parser_for(__doc__, "fashion", "cifar")
+    parser.add_argument("--models", type=int, nargs="+", default=[1, 2, 3, 4, 5])
+    parser.add_argument("--ratio", choices=paper.CLASS_COUNTS, default="25:1")
+    parser.add_argument("--lr", type=float, default=0.013, help="of Models 4 and 5")
+    parser.add_argument("--every", type=int, default=2, help="keep every nth validation row")
+    parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--verbose", action="store_true")
+    args = parser.parse_args()
+    for name, whole in given_data(args):
+        for number in args.models:
+            show(measure(name, whole, number, seed, args) for seed in range(args.seeds))

@@ -1,0 +1,67 @@
+"""Which device a fit uses, and in what precision."""
+
+import math
+import multiprocessing
+import re
+import threading
+
+import torch
+
+from imbalance_sk._threads import thread_budget
+
+PRECISIONS = ("auto", "float32", "bfloat16")
+# For devices that do not report their free memory.
+_BYTES_ALLOWED = 2**31
+
+
+def resolve_device(device: str | torch.device) -> torch.device:
+    if device == "auto":
+        present = torch.accelerator.current_accelerator(check_available=True)
+        return torch.device("cpu") if present is None else torch.device(present.type, _own_gpu())
+    try:
+        chosen = torch.device(device)
+    except (RuntimeError, TypeError):
+        raise ValueError(
+            f"device must be 'auto', 'cpu', 'cuda' or another torch device, got {device!r}."
+        ) from None
+    if not is_present(chosen):
+        raise ValueError(
+            f"device={device!r} is not available on this machine. "
+            "Pass device='auto' to use a GPU only where there is one."
+        )
+    return chosen
+
+
+def is_present(device: torch.device) -> bool:
+    if device.type == "cpu":
+        return True
+    present = torch.accelerator.current_accelerator(check_available=True)
+    return (
+        present is not None
+        and present.type == device.type
+        and (device.index or 0) < torch.accelerator.device_count()
+    )
+
+
+def _own_gpu() -> int:
+    """Deal the GPUs out to workers, whose pools number them from 1 in their names."""
+    in_thread_pool = thread_budget.get() is not None and multiprocessing.parent_process() is None
+    worker = threading.current_thread() if in_thread_pool else multiprocessing.current_process()
+    if number := re.search(r"-(\d+)", worker.name):
+        return (int(number[1]) - 1) % torch.accelerator.device_count()
+    return torch.accelerator.current_device_index()
+
+
+def bytes_for_data(device: torch.device) -> float:
+    """Return the size of the largest data set that may stay on the device."""
+    if device.type == "cpu":
+        return math.inf  # a tensor shares the array's memory
+    return torch.cuda.mem_get_info(device)[0] / 2 if device.type == "cuda" else _BYTES_ALLOWED
+
+
+def resolve_precision(precision: str, device: torch.device) -> str:
+    """Choose bfloat16 only where the processor has it: emulated, it is slower than float32."""
+    if precision != "auto":
+        return precision
+    features = torch.cpu.get_capabilities() if device.type == "cpu" else {}
+    return "bfloat16" if features.get("avx512_bf16") or features.get("amx_bf16") else "float32"
