@@ -11,8 +11,10 @@ from imbalance_sk import CNNClassifier
 
 NETWORKS = {
     "tiny": {"filters": (8, 16), "hidden_units": 32},
+    "narrow": {"filters": (24, 48, 64, 64, 96), "hidden_units": 256},
     "paper": {"filters": (32, 64, 96, 128, 256), "hidden_units": 256},
 }
+TIMED_ROWS = {"tiny": 12_800, "narrow": 2560, "paper": 1920}
 RATES = {"lr": 0.005, "weight_decay": 0.1}
 OPTIONS = {
     "plain": {},
@@ -95,16 +97,20 @@ def prediction(name, data, size, n, rounds):
 if __name__ == "__main__":
     parser = parser_for(__doc__, "fashion", "cifar")
     parser.add_argument("part", choices=["training", "accuracy", "options", "prediction"])
+    parser.add_argument("--networks", nargs="+", choices=NETWORKS, default=list(NETWORKS))
+    parser.add_argument("--kernels", type=int, nargs="+", default=[3, 5])
     args = parser.parse_args()
     print(torch.cpu.get_capabilities()["cpu_name"], torch.get_num_threads(), "threads")
     sets = [(name, thinned(name, data)) for name, data in given_data(args)]
     if args.part == "training":
-        sizes = (("tiny", 12_800), ("paper", 1920))
-        show(compare(*s, size, k, n, rounds=3) for size, n in sizes for s in sets for k in (3, 5))
+        cases = [(size, k, TIMED_ROWS[size]) for size in args.networks for k in args.kernels]
+        show(compare(*s, *case, rounds=3) for s in sets for case in cases)
     elif args.part == "accuracy":
         show(row for s in sets for row in accuracy(*s))
     elif args.part == "options":
         show(option_costs(*s, size, n, 7) for size, n in (("tiny", 40), ("paper", 6)) for s in sets)
     else:
-        cases = [(size, n, rounds) for size in NETWORKS for n, rounds in ((1, 200), (10_000, 2))]
+        cases = [
+            (size, n, rounds) for size in args.networks for n, rounds in ((1, 200), (10_000, 2))
+        ]
         show(prediction(*s, *case) for s in sets for case in cases)

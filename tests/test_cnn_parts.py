@@ -11,7 +11,7 @@ from imbalance_sk import CNNClassifier, allocate_filters, paper
 from imbalance_sk.neural import _layers
 from imbalance_sk.neural._augment import Augmenter
 from imbalance_sk.neural._losses import LOSSES, ImbalanceLoss
-from imbalance_sk.neural._winograd import WinogradConvolution, Workspace
+from imbalance_sk.neural._winograd import WinogradConvolution, Workspace, working_in
 
 CPU = torch.device("cpu")
 
@@ -51,9 +51,17 @@ def test_a_network_trains_and_predicts_alike_with_and_without_winograd(monkeypat
 
 @pytest.mark.parametrize("size", [(8, 6), (7, 6), (2, 5), (1, 8), (4, 1)])
 def test_pooling_equals_torchs(size):
-    maps = torch.randn(3, 4, *size, generator=generator())
-    expected = F.max_pool2d(maps, [min(n, 2) for n in size], ceil_mode=True)
-    assert torch.equal(_layers.MaxPool(*size)(maps), expected)
+    draw = generator()
+    maps = torch.randn(3, 4, *size, generator=draw)
+    expected = F.max_pool2d(maps.requires_grad_(), [min(n, 2) for n in size], ceil_mode=True)
+    assert torch.equal(_layers.MaxPool(*size)(maps.detach()), expected)
+    with working_in(Workspace()):
+        for _ in range(2):  # the second gradient overwrites the first
+            gradient = torch.randn(expected.shape, generator=draw)
+            outputs = _layers.MaxPool(*size)(maps), expected
+            ours, theirs = (torch.autograd.grad(o, maps, gradient, True)[0] for o in outputs)
+            assert torch.equal(*outputs)
+            assert torch.equal(ours, theirs)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from imbalance_sk.neural._winograd import WinogradConvolution, active_workspace, pays_off
+from imbalance_sk.neural._winograd import WinogradConvolution, Workspace, active_workspace, pays_off
 
 
 class Convolution(nn.Conv2d):
@@ -26,6 +26,26 @@ class Convolution(nn.Conv2d):
         return output[:, :, : input.shape[2], : input.shape[3]]  # an even kernel overhangs by one
 
 
+class _LeanMaxPool(torch.autograd.Function):
+    """Max pooling that lets its input go, and writes its gradient into reused pages."""
+
+    @staticmethod
+    def forward(ctx: Any, maps: Tensor, window: tuple[int, int], workspace: Workspace) -> Tensor:
+        pooled, places = F.max_pool2d(maps, window, ceil_mode=True, return_indices=True)
+        ctx.save_for_backward(places)
+        ctx.plan = maps.shape, window, workspace
+        return pooled
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        (n_rows, n_channels, height, width), window, workspace = ctx.plan
+        by_map = workspace.get("unpooled", n_rows, height, width, n_channels).permute(0, 3, 1, 2)
+        torch.ops.aten.max_pool2d_with_indices_backward(
+            gradient, by_map, window, window, 0, 1, True, *ctx.saved_tensors, grad_input=by_map
+        )
+        return by_map, None, None
+
+
 class MaxPool(nn.MaxPool2d):
     """Halves each axis longer than 1. Prediction skips torch's search for the maxima's places."""
 
@@ -33,6 +53,9 @@ class MaxPool(nn.MaxPool2d):
         super().__init__((min(height, 2), min(width, 2)), ceil_mode=True)
 
     def forward(self, input: Tensor) -> Tensor:
+        workspace = active_workspace.get()
+        if workspace is not None and input.is_cpu and input.requires_grad:
+            return _LeanMaxPool.apply(input, self.kernel_size, workspace)
         if input.requires_grad or input.shape[2] % 2 or input.shape[3] % 2:
             return super().forward(input)
         rows = torch.maximum(input[:, :, ::2], input[:, :, 1::2])

@@ -22,7 +22,7 @@ class Predictor:
     network: nn.Module
     mirror: bool
     rows_a_pass: int
-    workspace: Workspace = field(default_factory=Workspace)
+    workspace: Workspace = field(default_factory=lambda: Workspace(frozen=True))
 
     def logits(self, images: Tensor) -> Tensor:
         if self.network.training:

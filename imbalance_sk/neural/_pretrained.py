@@ -109,13 +109,15 @@ class PretrainedFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         network = self.network_ if hasattr(self, "network_") else Backbone(self.model, self.size)
         network.to(device)
         keep_freed_pages()
-        parts = []
+        # Small results kept between large maps would stop the heap from reusing their memory.
+        features = np.empty((array.shape[0], network.n_features), np.float32)
         with within_thread_budget(), torch.inference_mode():
             for start in range(0, array.shape[0], self.batch_size):
-                pixels = layout.pixels(array, slice(start, start + self.batch_size))
+                rows = slice(start, start + self.batch_size)
+                pixels = layout.pixels(array, rows)
                 images = torch.from_numpy(pixels.astype(np.float32, order="C")).to(device) / white
-                parts.append(network(images.permute(0, 3, 1, 2)).cpu().numpy())
-        return np.concatenate(parts)
+                features[rows] = network(images.permute(0, 3, 1, 2)).cpu().numpy()
+        return features
 
     def _read(self, X: ArrayLike) -> tuple[Rows, Layout, float]:
         """Check the settings and the images. Return the rows, their layout and white's value."""

@@ -27,9 +27,13 @@ _LEAST_WORK = 3e7
 
 
 class Workspace:
-    """Buffers reused from step to step: fresh pages cost more than the products written there."""
+    """Buffers reused from step to step: fresh pages cost more than the products written there.
 
-    def __init__(self) -> None:
+    With `frozen`, the weights do not change, so each kernel is transformed once.
+    """
+
+    def __init__(self, *, frozen: bool = False) -> None:
+        self._frozen = frozen
         self._buffers: dict[Hashable, Tensor] = {}
 
     def get(self, key: Hashable, *shape: int) -> Tensor:
@@ -37,6 +41,15 @@ class Workspace:
         if key not in self._buffers or len(self._buffers[key]) < size:
             self._buffers[key] = torch.empty(size, dtype=torch.float32)
         return self._buffers[key][:size].view(shape)
+
+    def kernels(self, weight: Tensor, evaluate: Tensor) -> Tensor:
+        """Return the kernels' values at the points, as (points, inputs, outputs)."""
+        n_out, n_in, size, _ = weight.shape
+        key = "kernels", id(weight), len(evaluate)
+        if not (self._frozen and key in self._buffers):
+            taps = weight.permute(2, 3, 1, 0).reshape(size * size, -1)
+            torch.mm(evaluate, taps, out=self.get(key, len(evaluate), n_in * n_out))
+        return self.get(key, len(evaluate), n_in, n_out)
 
 
 active_workspace: ContextVar[Workspace | None] = ContextVar("active_workspace", default=None)
@@ -147,14 +160,12 @@ class WinogradConvolution(torch.autograd.Function):
         n_points = down.n_points * across.n_points
         evaluate = torch.kron(down.kernel, across.kernel)
 
-        kernels = space.get(("kernels", id(weight)), n_points, n_out, n_in)
-        taps = weight.permute(2, 3, 0, 1).reshape(size * size, -1)
-        torch.mm(evaluate, taps, out=kernels.view(n_points, -1))
+        kernels = space.kernels(weight, evaluate)
         tiles = _to_points(images, down.data, across.data, space, ("tiles", id(weight)))
         tiles = tiles.view(down.n_tiles, n_points, -1, n_in)
         products = space.get("products", *tiles.shape[:3], n_out)
         for band, out in zip(tiles, products, strict=True):
-            torch.bmm(band, kernels.mT, out=out)
+            torch.bmm(band, kernels, out=out)
 
         ctx.save_for_backward(tiles, kernels)
         ctx.plan = down, across, evaluate, space, size
@@ -164,19 +175,19 @@ class WinogradConvolution(torch.autograd.Function):
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor, None]:
         tiles, kernels = ctx.saved_tensors
         down, across, evaluate, space, size = ctx.plan
-        n_points, n_out, n_in = kernels.shape
+        n_points, n_in, n_out = kernels.shape
         products = _to_points(gradient, down.output, across.output, space, "products")
         products = products.view(down.n_tiles, n_points, -1, n_out)
 
         by_kernel = space.get("gradient", *kernels.shape)
         for i, (band, product) in enumerate(zip(tiles, products, strict=True)):
-            by_kernel.baddbmm_(product.mT, band, beta=float(i > 0))
+            by_kernel.baddbmm_(band.mT, product, beta=float(i > 0))
         by_tap = evaluate.T @ by_kernel.view(n_points, -1)
-        by_weight = by_tap.view(size, size, n_out, n_in).permute(2, 3, 0, 1)
+        by_weight = by_tap.view(size, size, n_in, n_out).permute(3, 2, 0, 1)
         if not ctx.needs_input_grad[0]:
             return None, by_weight, None
 
         by_tile = space.get("gradient", *tiles.shape)
         for product, out in zip(products, by_tile, strict=True):
-            torch.bmm(product, kernels, out=out)
+            torch.bmm(product, kernels.mT, out=out)
         return _to_images(by_tile, down.data, across.data, space, len(gradient)), by_weight, None
