@@ -32,6 +32,7 @@ nav:
       - remedies.md
       - pitfalls.md
       - long-studies.md
+      - reuse.md
   - Examples:
       - example-images.md
       - example-table.md

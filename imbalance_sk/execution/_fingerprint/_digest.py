@@ -1,186 +1,164 @@
-"""Digests of data, estimators and code that stay the same from one process to the next."""
+"""Join the digest of a value with those of the code and the files that it can reach."""
 
-import contextlib
-import dis
 import hashlib
-import inspect
 import os
-import site
-import sys
-import sysconfig
 import types
-from collections.abc import Iterator, Mapping
-from pathlib import Path
-from typing import Any
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
 
-import numpy as np
-import pandas as pd
-from scipy import sparse
+from imbalance_sk.execution._fingerprint._definitions import Definition, definition_parts, name_of
+from imbalance_sk.execution._fingerprint._disk import Disk
+from imbalance_sk.execution._fingerprint._named_files import Mention, named_contents
+from imbalance_sk.execution._fingerprint._parts import UNKNOWN_HOLDER, Binding, Untraceable
+from imbalance_sk.execution._fingerprint._path_tracing import trace_paths
+from imbalance_sk.execution._fingerprint._path_uses import PathUses
+from imbalance_sk.execution._fingerprint._walk import Walk
 
-from imbalance_sk._levels import is_estimator
-from imbalance_sk.execution._fingerprint._estimators import deciding_attributes
 
-_SCALARS = (type(None), bool, int, float, complex, str, bytes)
-_INSTALLED = (
-    *site.getsitepackages(),
-    site.getusersitepackages(),
-    sysconfig.get_path("stdlib"),
-    f"{Path(__file__).parents[2]}{os.sep}",
-    "<frozen",
-)
-_BYTES_A_CHUNK = 2**24
+@dataclass(frozen=True)
+class _Description:
+    """One definition, as first seen. Holding it keeps its id from being reused."""
+
+    definition: Definition
+    digest: str
+    reaches: list[Definition]
+    mentions: frozenset[Mention]
+    uses: PathUses
+
+
+@dataclass(frozen=True)
+class _Code:
+    """All that some definitions reach."""
+
+    digest: str
+    mentions: frozenset[Mention]
+    uses: PathUses
 
 
 class Fingerprinter:
-    """Installed code counts by its name. The user's own counts by what it says."""
+    """Digests values for one study. Installed code counts by name, the user's by all it reaches.
 
-    def __init__(self) -> None:
-        self._code_digests: dict[Any, str] = {}
-        self._open: list[int] = []
-        self._inside_code = 0
+    Code, its variables and files are remembered from the first time that they are seen.
 
-    def __call__(self, value: Any) -> str:
-        if isinstance(value, np.generic) and value.dtype.kind in "biufU":
-            value = value.item()
-        if type(value) in _SCALARS:
-            return repr(value)
-        if id(value) in self._open:
-            return f"cycle {len(self._open) - self._open.index(id(value))}"
-        is_code = isinstance(value, type | types.FunctionType)
-        if is_code and value in self._code_digests:
-            return self._code_digests[value]
-        outermost_code = is_code and not self._inside_code
-        self._open.append(id(value))
-        self._inside_code += is_code
-        digest = hashlib.sha256()
-        for part in self._parts(value):
-            digest.update(part if isinstance(part, memoryview) else f"{self(part)};".encode())
-        self._inside_code -= is_code
-        self._open.pop()
-        if outermost_code:  # one reached through other code may depend on the way there
-            self._code_digests[value] = digest.hexdigest()
-        return digest.hexdigest()
+    Parameters
+    ----------
+    ignored_paths : iterable of str or Path
+        Files and folders that never count, such as the journal.
+    as_version_1 : bool
+        Count `n_jobs`, as the keys of a version 1 journal do.
+    """
 
-    def _parts(self, value: Any) -> Iterator[Any]:
-        if isinstance(value, type):
-            yield from _class_parts(value)
-        elif isinstance(value, types.FunctionType):
-            yield from _function_parts(value)
-        elif isinstance(value, types.CodeType):
-            yield from (value.co_code, value.co_consts, value.co_names, value.co_varnames)
-        elif isinstance(value, types.ModuleType):
-            yield value.__name__
-        elif is_estimator(value):
-            yield from (type(value), deciding_attributes(value))
-        elif isinstance(value, Mapping):
-            yield from ("mapping", *sorted((self(k), self(v)) for k, v in value.items()))
-        elif isinstance(value, set | frozenset):
-            yield from ("set", *sorted(map(self, value)))
-        elif isinstance(value, list | tuple):
-            yield from (type(value).__name__, *value)
-        elif hasattr(value, "shape") and (hasattr(value, "__array__") or sparse.issparse(value)):
-            yield from _data_parts(value)
-        else:
-            yield from _object_parts(value)
+    def __init__(
+        self, ignored_paths: Iterable[str | os.PathLike[str]] = (), *, as_version_1: bool = False
+    ) -> None:
+        self._disk = Disk(ignored_paths)
+        self._as_version_1 = as_version_1
+        self._descriptions: dict[Hashable, _Description] = {}
+        self._code: dict[Hashable, _Code] = {}
+        self._files: dict[Hashable, list[tuple[str, str]]] = {}
 
+    def __call__(self, value: object) -> str:
+        """Digest a value.
 
-def _data_parts(data: Any) -> Iterator[Any]:
-    yield tuple(data.shape)
-    if sparse.issparse(data):
-        rows = data.tocsr()
-        yield from (rows.data, rows.indices, rows.indptr)
-    elif isinstance(data, pd.DataFrame):
-        yield from (data.columns, *(column for _, column in data.items()))
-    elif isinstance(data, pd.Series):
-        yield from (data.index, data.array)
-    elif isinstance(data, np.ma.MaskedArray):
-        yield from (data.data, np.ma.getmaskarray(data))
-    elif isinstance(data, pd.Categorical):
-        yield from (data.categories, data.codes, data.ordered)
-    else:
-        yield list(getattr(data, "columns", ()))
-        array = np.atleast_1d(data.detach().cpu() if hasattr(data, "detach") else data)
-        yield str(array.dtype)
-        if array.dtype.hasobject:
-            yield from array.ravel().tolist()
-            return
-        step = max(1, _BYTES_A_CHUNK * len(array) // max(array.nbytes, 1))
-        for start in range(0, len(array), step):
-            yield np.ascontiguousarray(array[start : start + step]).reshape(-1).view(np.uint8).data
+        Parameters
+        ----------
+        value : object
+            An estimator, a scorer, parameters, or rows wrapped in `Data`.
 
+        Returns
+        -------
+        str
+            The same in every process, until something that the value can reach changes.
 
-def _object_parts(value: Any) -> Iterator[Any]:
-    """Describe any other object as pickle would. A lock or an open file counts by its type."""
-    yield type(value)
-    try:
-        recipe = value.__reduce_ex__(4)
-    except (TypeError, RuntimeError):
-        return
-    if isinstance(recipe, str):
-        yield from (recipe, getattr(value, "__wrapped__", None))
-    else:
-        yield from (list(part) if isinstance(part, Iterator) else part for part in recipe)
+        Raises
+        ------
+        Untraceable
+            If the value of something within reach cannot be established.
+        """
+        try:
+            return self._digest(value)
+        except Untraceable:
+            raise
+        except Exception as error:  # an object's own methods may raise anything
+            raise Untraceable(f"reading a {type(value).__name__} raised {error!r}") from error
 
+    def _digest(self, value: object) -> str:
+        walk = Walk(self._disk, inside_code=False, keep_n_jobs=self._as_version_1)
+        digest = walk.digest(value, UNKNOWN_HOLDER)
+        additions: list[object] = []
+        code = self._code_reached(walk.definitions) if walk.definitions else None
+        if code is not None:
+            additions += (code.digest, walk.details.hexdigest())
+        if code is not None or walk.mentions:
+            additions += self._files_named(frozenset(walk.mentions), code)
+        if walk.row_paths:
+            additions.append(self._disk.content_of_all(walk.row_paths))
+        return _hashed(digest, additions) if additions else digest
 
-def _is_users(code: type | types.FunctionType) -> bool:
-    if isinstance(code, types.FunctionType):
-        return not code.__code__.co_filename.startswith(_INSTALLED)
-    file = getattr(sys.modules.get(code.__module__), "__file__", None)
-    if file is None:
-        package = code.__module__.partition(".")[0]
-        return package not in sys.stdlib_module_names and package == code.__module__
-    return not file.startswith(_INSTALLED)
+    def _files_named(
+        self, mentions: frozenset[Mention], code: _Code | None
+    ) -> list[tuple[str, str]]:
+        key = mentions, id(code)
+        if key not in self._files:
+            if code is None:
+                self._files[key] = named_contents(mentions, None, self._disk)
+            else:
+                self._files[key] = named_contents(mentions | code.mentions, code.uses, self._disk)
+        return self._files[key]
 
+    def _code_reached(self, roots: list[Definition]) -> _Code:
+        """Number the definitions as they are met, so that each is visited once despite cycles."""
+        key = tuple(map(_identity, roots))
+        if key in self._code:
+            return self._code[key]
+        numbers: dict[Hashable, int] = {}
+        met: list[_Description] = []
 
-def _installed_name(code: Any) -> str:
-    """Leave out the private modules in between, which move from release to release."""
-    public = (part for part in str(code.__module__).split(".") if not part.startswith("_"))
-    return ".".join([*public, code.__qualname__])
+        def number(definition: Definition, reader: Definition | None) -> int:
+            identity = _identity(definition)
+            if identity not in numbers:
+                numbers[identity] = len(met)
+                met.append(self._described(definition, reader))
+            return numbers[identity]
 
+        graph: list[object] = [[number(root, None) for root in roots]]
+        for found in met:  # grows as it goes
+            graph.append((found.digest, [number(d, found.definition) for d in found.reaches]))
+        mentions = frozenset().union(*(found.mentions for found in met))
+        uses = PathUses.union(found.uses for found in met)
+        self._code[key] = _Code(_hashed(graph), mentions, uses)
+        return self._code[key]
 
-def _class_parts(kind: type) -> Iterator[Any]:
-    if not _is_users(kind):
-        yield _installed_name(kind)
-        return
-    yield from (kind.__qualname__, kind.__bases__)
-    members = sorted(vars(kind).items())
-    try:
-        yield inspect.getsource(kind)
-    except (OSError, TypeError):  # typed into a notebook or a prompt
-        yield [(name, v) for name, v in members if _is_constant(v) and not name.startswith("__")]
-    # The compiled methods are what runs, even if the file has been edited since its import.
-    for name, member in members:
-        function = getattr(member, "__func__", None) or getattr(member, "fget", member)
-        if isinstance(function, types.FunctionType):
-            yield name, function
+    def _described(self, definition: Definition, reader: Definition | None) -> _Description:
+        identity = _identity(definition)
+        if identity in self._descriptions:
+            return self._descriptions[identity]
+        walk = Walk(self._disk, inside_code=True, keep_n_jobs=self._as_version_1)
+        try:
+            digest = walk.join(definition_parts(definition))
+        except Exception as error:
+            where = name_of(definition)
+            if isinstance(definition, Binding) and reader is not None:
+                where += f", which {name_of(reader)} reads,"
+            why = error if isinstance(error, Untraceable) else f"reading it raised {error!r}"
+            raise Untraceable(f"{where} cannot be traced: {why}") from error
+        self._descriptions[identity] = _Description(
+            definition,
+            _hashed(digest, walk.details.hexdigest(), self._disk.content_of_all(walk.row_paths)),
+            walk.definitions,
+            frozenset(walk.mentions),
+            trace_paths(definition) if isinstance(definition, types.FunctionType) else PathUses(),
+        )
+        return self._descriptions[identity]
 
 
-def _function_parts(function: types.FunctionType) -> Iterator[Any]:
-    users = _is_users(function)
-    yield function.__qualname__ if users else _installed_name(function)
-    yield getattr(function, "__wrapped__", None)
-    if users or "<locals>" in function.__qualname__:
-        for cell in function.__closure__ or ():
-            with contextlib.suppress(ValueError):  # not yet assigned
-                yield cell.cell_contents
-    if users:
-        yield from (function.__code__, function.__defaults__, function.__kwdefaults__)
-        uses = set(_global_uses(function.__code__))
-        read = {name for name, _ in uses if (name, "STORE_GLOBAL") not in uses}
-        for name in sorted(read & function.__globals__.keys()):
-            value = function.__globals__[name]
-            if _is_constant(value) or isinstance(value, type | types.FunctionType):
-                yield name, value
+def _identity(definition: Definition) -> Hashable:
+    if not isinstance(definition, Binding):
+        return id(definition)
+    # A module's attributes are also the globals of its functions.
+    owner = definition.owner
+    return id(vars(owner) if isinstance(owner, types.ModuleType) else owner), definition.name
 
 
-def _global_uses(code: types.CodeType) -> Iterator[tuple[str, str]]:
-    for instruction in dis.get_instructions(code):
-        if instruction.opname in ("LOAD_GLOBAL", "STORE_GLOBAL"):
-            yield instruction.argval, instruction.opname
-    for inner in code.co_consts:
-        if isinstance(inner, types.CodeType):
-            yield from _global_uses(inner)
-
-
-def _is_constant(value: Any) -> bool:
-    return isinstance(value, _SCALARS) or (type(value) is tuple and all(map(_is_constant, value)))
+def _hashed(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
