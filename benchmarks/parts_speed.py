@@ -115,6 +115,8 @@ if __name__ == "__main__":
             design("5 x 5 x 5 x 2, order 2", PAPER_GRID, 2, 100),
             design("4^15, order 1", dict.fromkeys(range(15), range(4)), 1, None),
             design("3^8, order 2", dict.fromkeys(range(8), range(3)), 2, None),
+            design("4^12, order 2", dict.fromkeys(range(12), range(4)), 2, None),
+            design("4^16, order 2", dict.fromkeys(range(16), range(4)), 2, None),
         ]
     )
     show(anova(*size) for size in ((250, 4), (250, 40), (100, 10), (100, 100)))

@@ -1,20 +1,24 @@
-"""D-optimal fractions, by exchanging one run at a time."""
+"""D-optimal fractions, by exchanging runs."""
 
 import math
 from collections.abc import Sequence
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from imbalance_sk._model_matrix import ModelMatrix, full_grid, model_terms
+from imbalance_sk.design._batch_exchange import BatchExchange
+from imbalance_sk.design._determinant import LEAST_GAIN, determinant_ratios, information
 
 # A grid up to this size offers all its points for each exchange; a larger one is never listed.
 _LARGEST_LISTED_GRID = 1024
-# Lets the search start from a design that cannot yet estimate the model.
-_RIDGE = 1e-4
 # Effort is counted in operations, not seconds, so that a seed always gives one design.
 _OPERATIONS = 1.5e9
 _CALL_OVERHEAD = 3e5
 _MOST_PASSES = 12
+# Past this cost of a pass, runs are exchanged in batches. A journal resumes only if its seed
+# gives the same runs, so changing any of these numbers strands stored studies.
+_DEAREST_PASS = 8e9
 
 
 def neighbours(run: np.ndarray, n_levels: Sequence[int]) -> np.ndarray:
@@ -34,15 +38,14 @@ def optimal_fraction(
     n_columns = sum(map(len, matrix.columns.values()))
     n_offers = sum(n_levels) if grid is None else len(grid)
     a_pass = n_runs * (n_offers * n_columns**2 + _CALL_OVERHEAD)
-    n_starts = int(np.clip(_OPERATIONS / a_pass, 1, 20))
-    n_passes = int(np.clip(100 * _OPERATIONS / a_pass, 2, _MOST_PASSES))
-    starts = (_random_runs(n_levels, n_runs, rng) for _ in range(n_starts))
-    designs = [_exchange(runs, matrix, n_levels, grid, n_passes) for runs in starts]
-    return max(designs, key=lambda runs: np.linalg.slogdet(_information(matrix(runs)))[1])
-
-
-def _information(rows: np.ndarray) -> np.ndarray:
-    return rows.T @ rows + _RIDGE * np.eye(rows.shape[1])
+    # The matrix calls are many and short. On a busy machine, threads would wait at each of them.
+    with threadpool_limits(1, user_api="blas"):
+        if a_pass > _DEAREST_PASS:
+            return BatchExchange(matrix, n_levels).improve(_random_runs(n_levels, n_runs, rng))
+        n_starts = int(np.clip(_OPERATIONS / a_pass, 1, 20))
+        starts = (_random_runs(n_levels, n_runs, rng) for _ in range(n_starts))
+        designs = [_exchange(runs, matrix, n_levels, grid) for runs in starts]
+        return max(designs, key=lambda runs: np.linalg.slogdet(information(matrix(runs)))[1])
 
 
 def _random_runs(n_levels: Sequence[int], n_runs: int, rng: np.random.Generator) -> np.ndarray:
@@ -57,23 +60,22 @@ def _exchange(
     matrix: ModelMatrix,
     n_levels: Sequence[int],
     grid: np.ndarray | None,
-    n_passes: int,
 ) -> np.ndarray:
     rows = matrix(runs)
     taken = {run.tobytes() for run in runs}
     if grid is not None:
         offers, offered_rows = grid, matrix(grid)
-    for _ in range(n_passes):
-        inverse = np.linalg.inv(_information(rows))
+    for _ in range(_MOST_PASSES):
+        inverse = np.linalg.inv(information(rows))
         improved = False
         for run, row in zip(runs, rows, strict=True):
             for _ in range(len(n_levels) if grid is None else 1):
                 if grid is None:
                     offers = neighbours(run, n_levels)
                     offered_rows = matrix(offers)
-                gains = _determinant_ratios(inverse, row, offered_rows)
+                gains = _gains(inverse, row, offered_rows)
                 best = next((i for i in np.argsort(-gains) if offers[i].tobytes() not in taken), -1)
-                if best < 0 or gains[best] < 1 + 1e-6:
+                if best < 0 or gains[best] < LEAST_GAIN:
                     break
                 for changed, sign in ((offered_rows[best], 1), (row, -1)):
                     spread = inverse @ changed
@@ -87,9 +89,6 @@ def _exchange(
     return runs
 
 
-def _determinant_ratios(inverse: np.ndarray, old: np.ndarray, new: np.ndarray) -> np.ndarray:
-    """Fedorov's formula for the change in the determinant when each new row replaces the old."""
+def _gains(inverse: np.ndarray, old: np.ndarray, new: np.ndarray) -> np.ndarray:
     spread = new @ inverse
-    ratios = (1 + np.einsum("ij,ij->i", spread, new)) * (1 - old @ inverse @ old)
-    # Rounded so that ties, which are many, do not hang on the last bits of a matrix product.
-    return np.round(ratios + (spread @ old) ** 2, 7)
+    return determinant_ratios(np.einsum("ij,ij->i", spread, new), old @ inverse @ old, spread @ old)
