@@ -215,6 +215,7 @@ class Kind(enum.Enum):
 
 @dataclasses.dataclass(frozen=True)
 class Sizes:
+    results: int = 1
     hidden: list = dataclasses.field(default_factory=lambda: [4])
 
 class Net(torch.nn.Module):
@@ -247,6 +248,8 @@ class Model(BaseEstimator):
         note(self.log, json.dumps([args.lr, Kind.SMALL.value, rand(), environ.get("HOME")]))
         if self.mode == "results" and X["results"] in {"a", "b", "c"}:
             shuffle(y)
+        self.notes_ = {"results": getattr(self, "results", None)}
+        self.notes_["results"] = logging.getLogger(__name__)
         torch.save(Net().state_dict(), OUT / f"net{len(y)}.pt")
         return (ROOT / "w.txt").read_text()
 
@@ -258,7 +261,7 @@ def test_an_ordinary_script_keeps_its_digest_after_it_has_run(project, monkeypat
     project.write({"w.txt": "1"})
     before = project.digest(ORDINARY)
     sys.modules["script"].model.fit({"results": "a"}, [1, 2])
-    project.write({"results/report.html": "<p>", "notes.txt": "x"})
+    project.write({"results/report.html": "<p>", "notes.txt": "x", "script/notes.txt": "x"})
     monkeypatch.setenv("ANYTHING", "1")
     assert project.digest(ORDINARY) == before
     project.write({"w.txt": "2"})

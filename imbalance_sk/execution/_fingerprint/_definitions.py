@@ -9,7 +9,7 @@ from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
 from imbalance_sk.execution._fingerprint._bytecode import with_inner_code
-from imbalance_sk.execution._fingerprint._parts import Binding, Held, Untraceable
+from imbalance_sk.execution._fingerprint._parts import Binding, Held, Output, Untraceable
 from imbalance_sk.execution._fingerprint._path_uses import variable_holder
 from imbalance_sk.execution._fingerprint._references import read_by
 
@@ -22,23 +22,29 @@ _BOOKKEEPING = {
     *("__orig_bases__", "__parameters__", "__type_params__", "__signature__", "_abc_impl"),
     *("__dataclass_params__", "_value2member_map_", "__class_vars__"),
     *("__pydantic_core_schema__", "__pydantic_validator__", "__pydantic_serializer__"),
-    *("__pydantic_parent_namespace__", "__pydantic_setattr_handlers__"),
+    *("__pydantic_parent_namespace__", "__pydantic_setattr_handlers__", "__pydantic_decorators__"),
     *("__builtins__", "__cached__", "__file__", "__loader__", "__path__", "__spec__"),
-    "__warningregistry__",
+    *("__warningregistry__", "__pyx_vtable__", "__pyx_capi__"),
+}
+# These hold the names of fields and modules, which a folder may well share.
+_NAME_LISTS = {
+    *("__name__", "__package__", "__all__", "__slots__", "__match_args__", "__dataclass_fields__"),
+    *("__required_keys__", "__optional_keys__", "_fields", "_member_names_"),
 }
 _REFLECTION = {"__subclasses__", "__globals__", "f_globals"}
 
 
 def definition_parts(definition: Definition) -> Iterator[object]:
     if isinstance(definition, Binding):
-        yield Held(definition.value, definition.name)
+        value, name = definition.value, definition.name
+        yield Output(value) if name in _NAME_LISTS else Held(value, name)
     elif isinstance(definition, types.FunctionType):
         yield from _function_parts(definition)
     else:
         if isinstance(definition, type):
             yield from (definition.__qualname__, type(definition), definition.__bases__)
         yield from compiled_file(getattr(definition, "__module__", definition.__name__))
-        for name, member in list(vars(definition).items()):
+        for name, member in sorted(vars(definition).items()):
             if name not in _BOOKKEEPING:
                 yield name, Binding(definition, name, member)
 

@@ -8,6 +8,7 @@ import stat
 import sys
 import tempfile
 from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
 
 from imbalance_sk.execution._fingerprint._parts import Untraceable
 
@@ -36,6 +37,8 @@ class Disk:
             os.path.realpath(p) for p in (tempfile.gettempdir(), os.path.expanduser("~"))
         }
         self._workplaces = [os.path.join(os.path.realpath(p), "") for p in (os.curdir, script)]
+        above = {str(folder) for place in self._workplaces for folder in Path(place).parents[:-1]}
+        self.project_folders = sorted({self.working_folder, *above})
         self._statuses: dict[str, os.stat_result | None] = {}
         self._listings: dict[str, list[str]] = {}
         self._matches: dict[tuple[str, str], list[str]] = {}

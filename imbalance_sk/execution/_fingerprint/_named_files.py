@@ -64,6 +64,7 @@ class _Search:
     def __init__(self, mentions: list[Mention], uses: PathUses, disk: Disk) -> None:
         self._uses, self._disk = uses, disk
         self._folders = [disk.working_folder]
+        self._tried = set(self._folders)
         self._inputs: set[tuple[str, str]] = set()
         self._logs: set[str] = set()
         self._sources = {os.path.abspath(source) for source in uses.sources}
@@ -143,7 +144,8 @@ class _Search:
 
     def _search_in(self, folder: str) -> None:
         is_root = os.path.dirname(folder) == folder  # where words such as "bin" name folders
-        if not is_root and folder not in self._folders and self._disk.is_folder(folder):
+        if not is_root and folder not in self._tried and self._disk.is_folder(folder):
+            self._tried.add(folder)
             self._folders.append(folder)
 
 

@@ -30,7 +30,8 @@ from imbalance_sk.execution._fingerprint._parts import (
 # Their objects show progress or order the work, and hold nothing that decides a result.
 _INERT_MODULES = (
     *("_thread.", "threading.", "multiprocessing.synchronize.", "multiprocessing.pool."),
-    *("concurrent.futures.", "filelock.", "logging.", "loguru.", "tqdm.", "rich."),
+    *("concurrent.futures.thread.", "concurrent.futures.process.", "joblib.parallel.Parallel"),
+    *("filelock.", "logging.", "loguru.", "tqdm.", "rich."),
     *("torch.utils.tensorboard.", "tensorboardX.", "_csv.writer", "csv.DictWriter"),
 )
 _PICKLING_HOOKS = {"__getstate__", "__reduce__", "__reduce_ex__"}
@@ -92,7 +93,9 @@ def object_parts(value: Any) -> Iterator[object]:
         yield getattr(value, "func", None) or getattr(value, "py_func", None) or str(value)
     elif _full_name(kind) == "polars.lazyframe.frame.LazyFrame":
         raise Untraceable("a LazyFrame reads its rows only as it runs. Call collect() on it first")
-    elif _full_name(kind) == "joblib.memory.Memory":
+    elif _full_name(kind) in ("joblib.memory.Memory", "builtins.member_descriptor") or is_inert(
+        kind
+    ):
         yield from map(Output, _pickled_parts(value))
     else:
         yield from _pickled_parts(value)

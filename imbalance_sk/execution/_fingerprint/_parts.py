@@ -37,7 +37,7 @@ class Attributes:
 
 @dataclass(frozen=True, slots=True)
 class Output:
-    """A part that says where to write. Nothing at any depth in it names an input."""
+    """A part, such as a cache's folder, in which nothing at any depth names an input."""
 
     value: object
 

@@ -1,7 +1,6 @@
 """Find the columns of data that hold paths, from a sample of their rows."""
 
 import os
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -15,13 +14,14 @@ _SAMPLED_ROWS = 32
 
 
 def paths_in(data: object, disk: Disk) -> Iterator[str]:
-    """Yield the rows' paths, if a quarter of a column's sample exist here or beside the script."""
-    script = getattr(sys.modules.get("__main__"), "__file__", None) or ""
+    """Yield the rows' paths, if a quarter of a column's sample exist in the project's folders."""
     for column in _columns(data):
         rows = [row for row in column if isinstance(row, str | os.PathLike)]
         sample = rows[:: max(1, len(rows) // _SAMPLED_ROWS)]
-        for folder in {disk.working_folder, os.path.dirname(script) or disk.working_folder}:
-            if 4 * len(_existing(sample, folder, disk)) >= len(sample):
+        # Absolute paths give the same finds in every folder, and so are followed once.
+        finds = {tuple(_existing(sample, f, disk)): f for f in disk.project_folders}
+        for found, folder in finds.items():
+            if 4 * len(found) >= len(sample):
                 yield from _existing(rows, folder, disk)
 
 

@@ -15,7 +15,8 @@ def pattern_of(text: str) -> str | None:
     if _EXTENSION.fullmatch(text):
         return f"*{text}"
     pattern = _BLANKS.sub("*", text) if "{" in text or "%" in text else text
-    return pattern if "*" in pattern or "?" in pattern else None
+    is_prose = is_word(pattern) and ("*" not in pattern or " " in pattern)
+    return pattern if ("*" in pattern or "?" in pattern) and not is_prose else None
 
 
 def is_specific(text: str) -> bool:
