@@ -18,8 +18,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-# With the point at infinity these make ten. More would push the relative error past 1e-4.
+# With the point at infinity these make ten. More real ones would push the relative error past 1e-4.
 _POINTS = (0, 1, -1, 2, -1 / 2, -2, 1 / 2, 4 / 3, -3 / 4)
+_MOST_REAL_POINTS = len(_POINTS) + 1
 # Measured: transforming one value costs about as much as this many multiply-adds.
 _TRANSFORM_COST = 45
 # Multiply-adds below which the extra calls cost more than they save.
@@ -76,21 +77,39 @@ class _Axis:
     kernel: Tensor
 
 
+def _evaluation(n_inputs: int, n_coefficients: int) -> np.ndarray:
+    """Return the matrix that evaluates a polynomial at enough points for a tile of `n_inputs`."""
+    n_real = n_inputs if n_inputs <= _MOST_REAL_POINTS else n_inputs - 2
+    finite = np.vander(np.array(_POINTS[: n_real - 1]), n_coefficients, increasing=True)
+    rows = [*finite, np.eye(n_coefficients)[-1]]
+    if n_real < n_inputs:
+        # The points i and -i take three real products between them, by Karatsuba's method.
+        powers = 1j ** np.arange(n_coefficients)
+        rows += [powers.real, powers.imag, powers.real + powers.imag]
+    return np.array(rows)
+
+
 @functools.cache
 def _tiling(length: int, kernel: int) -> tuple[int, int]:
-    """Return the number of tiles and of points a tile that need the fewest products."""
-    n_tiles = math.ceil(length / (len(_POINTS) + 2 - kernel))
-    return n_tiles, math.ceil(length / n_tiles) + kernel - 1
+    """Return the number of tiles and of products a tile that need the fewest products."""
+    options = []
+    for most_inputs in (_MOST_REAL_POINTS, _MOST_REAL_POINTS + 2):
+        n_tiles = math.ceil(length / (most_inputs + 1 - kernel))
+        n_inputs = math.ceil(length / n_tiles) + kernel - 1
+        options.append((n_tiles, len(_evaluation(n_inputs, kernel))))
+    return min(options, key=math.prod)
 
 
 @functools.cache
 def _axis(length: int, kernel: int, tile_major: bool) -> _Axis:
     n_tiles, n_points = _tiling(length, kernel)
-    tile = n_points - kernel + 1
-
-    def evaluation(n_coefficients: int) -> np.ndarray:
-        finite = np.vander(np.array(_POINTS[: n_points - 1]), n_coefficients, increasing=True)
-        return np.vstack([finite, np.eye(n_coefficients)[-1]])
+    tile = math.ceil(length / n_tiles)
+    n_inputs = tile + kernel - 1
+    outputs, taps = _evaluation(n_inputs, tile), _evaluation(n_inputs, kernel)
+    # Output i must pair tap j with input i + j alone, which fixes the inputs' transform.
+    pairs = np.einsum("pi,pj->ijp", outputs, taps).reshape(-1, n_points)
+    wanted = np.eye(n_inputs)[np.add.outer(np.arange(tile), np.arange(kernel)).ravel()]
+    inputs = np.linalg.lstsq(pairs, wanted)[0]
 
     def tiled(block: np.ndarray, padding: int) -> Tensor:
         matrix = np.zeros((n_tiles, n_points, n_tiles * tile + kernel))
@@ -103,9 +122,9 @@ def _axis(length: int, kernel: int, tile_major: bool) -> _Axis:
     return _Axis(
         n_tiles,
         n_points,
-        data=tiled(np.linalg.inv(evaluation(n_points)).T, kernel // 2),
-        output=tiled(evaluation(tile), 0),
-        kernel=torch.tensor(evaluation(kernel), dtype=torch.float32),
+        data=tiled(inputs, kernel // 2),
+        output=tiled(outputs, 0),
+        kernel=torch.tensor(taps, dtype=torch.float32),
     )
 
 
