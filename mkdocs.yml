@@ -41,5 +41,6 @@ nav:
       - api.md
       - journal.md
       - benchmarks.md
+      - cnn-benchmarks.md
       - paper.md
       - architecture.md
