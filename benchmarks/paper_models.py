@@ -1,10 +1,23 @@
 """The paper's Models 1 to 5, stopped on validation rows and scored on the official test rows."""
 
+import copy
 import time
 
+import torch
 from common import RARE_CLASS, given_data, parser_for, show, with_validation_rows
+from stock_skorch import as_tensor_layout
 
 from imbalance_sk import class_report, paper
+
+
+def predict_in_training_mode(model, X_train, X):
+    """As the authors' code does: with dropout, and normalised by each batch of 128 test rows."""
+    network = copy.deepcopy(model.net_.module_).train()
+    torch.manual_seed(0)
+    with torch.no_grad():
+        batches = torch.from_numpy(as_tensor_layout(X, X_train)).split(128)
+        logits = [network(b.contiguous(memory_format=torch.channels_last)) for b in batches]
+    return torch.cat(logits).argmax(dim=1).numpy()
 
 
 def measure(name, whole, number, seed, args):
@@ -17,12 +30,15 @@ def measure(name, whole, number, seed, args):
     model.fit(X, y, X_val=X_val, y_val=y_val)
     minutes = (time.process_time() - start) / 60
     predicted = model.predict(whole.X_test)
+    adapted = predict_in_training_mode(model, X, whole.X_test)
     return {
         "data": name,
         "model": number,
         "seed": seed,
         "accuracy": (predicted == whole.y_test).mean(),
         "rare recall": class_report(whole.y_test, predicted)["recall"][RARE_CLASS[name]],
+        "accuracy, training mode": (adapted == whole.y_test).mean(),
+        "recall, training mode": class_report(whole.y_test, adapted)["recall"][RARE_CLASS[name]],
         "best epoch": model.best_epoch_,
         "epochs": model.n_iter_,
         "core minutes": minutes,

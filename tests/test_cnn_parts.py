@@ -180,7 +180,10 @@ def test_the_papers_models_and_grid(digits):
         type(layer).__name__
         for layer in models[0].set_params(max_steps=1).fit(*digits).net_.module_
     ]
-    assert [layers.count(name) for name in ("Convolution", "MaxPool", "Dropout")] == [5, 3, 4]
-    assert [layers.count(name) for name in ("BatchNorm", "Linear")] == [2, 1]
+    assert layers == [
+        *["Convolution", "ReLU", "BatchNorm", "MaxPool", "Dropout"] * 2,
+        *["Convolution", "ReLU"] * 3,
+        *["AveragePool", "FlattenPixels", "Dropout", "Linear"],
+    ]
     with pytest.raises(ValueError, match="pass lr"):
         paper.make_model(4)

@@ -45,9 +45,12 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
     Parameters
     ----------
     filters : sequence of int, default=(32, 64, 96, 128, 256)
-        Width of each convolution. The first, second and last are followed by 2 x 2 max
-        pooling and `conv_dropout`. `()` leaves a dense network, for tables.
+        Width of each convolution. `()` leaves a dense network, for tables.
     kernel_size : int, default=3
+    pool_after : sequence of int, default=(0, 1, -1)
+        Positions of the convolutions that 2 x 2 max pooling and `conv_dropout` follow.
+    pool_first : bool, default=True
+        Pool, normalise and then rectify. False is the reverse order, which is slower.
     conv_dropout : float, default=0.0
     dense_dropout : float, default=0.1
         Dropout before the output layer.
@@ -143,6 +146,8 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
     """
 
     _added_parameters = (
+        "pool_after",
+        "pool_first",
         "batch_memory",
         "early_stopping",
         "validation_fraction",
@@ -155,6 +160,8 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
         *,
         filters: Sequence[int] = (32, 64, 96, 128, 256),
         kernel_size: int = 3,
+        pool_after: Sequence[int] = (0, 1, -1),
+        pool_first: bool = True,
         conv_dropout: float = 0.0,
         dense_dropout: float = 0.1,
         hidden_units: int | None = 256,
@@ -193,6 +200,8 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
     ) -> None:
         self.filters = filters
         self.kernel_size = kernel_size
+        self.pool_after = pool_after
+        self.pool_first = pool_first
         self.conv_dropout = conv_dropout
         self.dense_dropout = dense_dropout
         self.hidden_units = hidden_units
@@ -444,6 +453,8 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
             n_classes,
             filters=[int(n_filters) for n_filters in self.filters],
             kernel_size=int(self.kernel_size),
+            pool_after=self.pool_after,
+            pool_first=self.pool_first,
             conv_dropout=self.conv_dropout,
             dense_dropout=self.dense_dropout,
             hidden_units=None if self.hidden_units is None else int(self.hidden_units),

@@ -28,6 +28,8 @@ def build_network(
     *,
     filters: Sequence[int],
     kernel_size: int,
+    pool_after: Container[int],
+    pool_first: bool,
     conv_dropout: float,
     dense_dropout: float,
     hidden_units: int | None,
@@ -52,24 +54,32 @@ def build_network(
     for i, n_filters in enumerate(filters):
         normalise = i in normalised
         kernel = (kernel_size if height > 1 else 1, kernel_size if width > 1 else 1)
-        block: list[nn.Module] = [Convolution(channels, n_filters, kernel, bias=not normalise)]
-        if i in (0, 1, len(filters) - 1):
-            if height > 1 or width > 1:
-                # Pooling first leaves a quarter of the values to normalise and rectify.
-                block.append(MaxPool(height, width))
-                height, width = math.ceil(height / 2), math.ceil(width / 2)
-            layers += [*block, *activation(n_filters, normalise), *dropout(conv_dropout)]
-        elif residual and n_filters == channels:
-            layers.append(Shortcut(*block, *activation(n_filters, normalise)))
+        bias = not (normalise and pool_first)
+        convolution = Convolution(channels, n_filters, kernel, bias=bias)
+        pooled = i in pool_after or i - len(filters) in pool_after
+        pool = []
+        if pooled and (height > 1 or width > 1):
+            pool.append(MaxPool(height, width))
+            height, width = math.ceil(height / 2), math.ceil(width / 2)
+        if pool_first:
+            # This leaves a quarter of the values to normalise and rectify.
+            block = [convolution, *pool, *activation(n_filters, normalise)]
         else:
-            layers += [*block, *activation(n_filters, normalise)]
+            norm = [BatchNorm(n_filters)] if normalise else []
+            block = [convolution, nn.ReLU(inplace=True), *norm, *pool]
+        if pooled:
+            layers += [*block, *dropout(conv_dropout)]
+        elif residual and n_filters == channels:
+            layers.append(Shortcut(*block))
+        else:
+            layers += block
         channels = n_filters
 
     if len(filters) and height * width > (1 if global_pool else _MOST_POSITIONS):
         side = 1 if global_pool else 4 if min(height, width) > 1 else _MOST_POSITIONS
-        pooled = min(height, side), min(width, side)
-        layers.append(AveragePool((height, width), pooled))
-        height, width = pooled
+        averaged = min(height, side), min(width, side)
+        layers.append(AveragePool((height, width), averaged))
+        height, width = averaged
     layers.append(FlattenPixels())
     n_units = channels * height * width
     if hidden_units is not None:

@@ -21,6 +21,7 @@ _OPTIONS: dict[str, Iterable[object]] = {
     "precision": PRECISIONS,
     "channel_axis": (None, 0, -1),
     "early_stopping": (True, False),
+    "pool_first": (True, False),
     "residual": (True, False),
     "global_pool": (True, False),
 }
@@ -53,6 +54,12 @@ def check_settings(settings: dict[str, Any]) -> None:
         )
     for width in settings["filters"]:
         check_integer("each of filters", width)
+    positions = np.asarray(settings["pool_after"])
+    if positions.ndim != 1 or (positions.size and positions.dtype.kind not in "iu"):
+        raise ValueError(
+            "pool_after must list positions of convolutions, such as (0, 1, -1), got "
+            f"{settings['pool_after']!r}."
+        )
     module = settings["module"]
     if module is not None and (isinstance(module, torch.nn.Module) or not callable(module)):
         raise TypeError(
