@@ -1,13 +1,14 @@
 """Factorial studies, with ANOVA, of classifiers on imbalanced data."""
 
 import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from imbalance_sk import exceptions
 from imbalance_sk.design import make_design
 from imbalance_sk.metrics import (
     baseline_scores,
     class_report,
+    cost_scorer,
     g_mean_score,
     g_mean_scorer,
     get_scorer,
@@ -15,10 +16,13 @@ from imbalance_sk.metrics import (
     macro_f1_scorer,
     p_mean_score,
     p_mean_scorer,
+    precision_at,
+    recall_at,
 )
-from imbalance_sk.model_selection import FactorialSearchCV
+from imbalance_sk.model_selection import FactorialSearchCV, PriorShiftClassifier
 from imbalance_sk.sampling import ImageSampler, RatioSubsampler, ResampledClassifier
 from imbalance_sk.stats import FactorialAnova, compare_studies, factorial_anova
+from imbalance_sk.study import Study
 
 if TYPE_CHECKING:
     from imbalance_sk.neural import CNNClassifier, PretrainedFeatures, allocate_filters
@@ -30,12 +34,15 @@ __all__ = [
     "FactorialSearchCV",
     "ImageSampler",
     "PretrainedFeatures",
+    "PriorShiftClassifier",
     "RatioSubsampler",
     "ResampledClassifier",
+    "Study",
     "allocate_filters",
     "baseline_scores",
     "class_report",
     "compare_studies",
+    "cost_scorer",
     "exceptions",
     "factorial_anova",
     "g_mean_score",
@@ -46,10 +53,12 @@ __all__ = [
     "make_design",
     "p_mean_score",
     "p_mean_scorer",
+    "precision_at",
+    "recall_at",
 ]
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     """Load torch, matplotlib and the file readers only when they are first needed."""
     if name in ("CNNClassifier", "PretrainedFeatures", "allocate_filters"):
         return getattr(importlib.import_module("imbalance_sk.neural"), name)

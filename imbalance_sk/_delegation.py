@@ -1,36 +1,50 @@
 """Prediction methods that a meta-estimator passes on to the estimator it has fitted."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Protocol
 
 from sklearn.utils.metaestimators import available_if
 
+from imbalance_sk._types import Estimator, Rows
 
-def delegated(name: str) -> Any:
-    """Return a method that exists only where the inner estimator has one called `name`.
 
-    The owner has `_template()`, the estimator to ask before or after fitting, and
-    `_fitted()`, which raises if there is none to call.
-    """
+class Wrapper(Protocol):
+    def _template(self) -> Estimator:
+        """Return the estimator to ask which methods exist, before or after fitting."""
 
-    def method(self: Any, X: Any) -> Any:
+    def _fitted(self) -> Estimator:
+        """Return the estimator to call, or raise if there is none."""
+
+
+def delegated(name: str) -> Callable[..., Rows]:
+    """Return a method that exists only where the inner estimator has one called `name`."""
+
+    def method(self: Wrapper, X: Rows) -> Rows:
         return getattr(self._fitted(), name)(X)
 
+    def inner_has_it(self: Wrapper) -> bool:
+        return getattr(self._template(), name) is not None
+
     method.__name__ = name
-    method.__doc__ = f"Call `{name}` of the fitted estimator."
-    return available_if(inner_has(name))(method)
+    method.__doc__ = f"""Call `{name}` of the fitted estimator.
+
+        Parameters
+        ----------
+        X : as for `fit`
+
+        Returns
+        -------
+        What the estimator returns.
+        """
+    return available_if(inner_has_it)(method)
 
 
-def inner_has(name: str) -> Callable[[Any], bool]:
-    return lambda self: getattr(self._template(), name) is not None
-
-
-def delegated_attribute(name: str) -> Any:
+def delegated_attribute(name: str) -> property:
     return property(lambda self: getattr(self._fitted(), name))
 
 
 class DelegatedPrediction:
-    """The members that every meta-estimator here passes on; see `delegated` for what it needs."""
+    """The members that every meta-estimator here passes on. It must be a `Wrapper`."""
 
     predict = delegated("predict")
     predict_proba = delegated("predict_proba")

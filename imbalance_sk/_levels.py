@@ -3,22 +3,25 @@
 import re
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+
+Label: TypeAlias = str | float
+"""How a level appears in tables: a number, a bool or a short text."""
 
 _LONGEST_LABEL = 60
 
 
-def is_estimator(value: Any) -> bool:
+def is_estimator(value: object) -> bool:
     return hasattr(value, "get_params") and not isinstance(value, type)
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> Any:
     return value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value
 
 
-def level_key(level: Any) -> tuple[Any, Any]:
+def level_key(level: Any) -> tuple[object, object]:
     """Return a key that equal levels share. 1, 1.0 and True differ, as they do to estimators."""
     level = _plain(level)
     if is_estimator(level):
@@ -36,7 +39,7 @@ def level_key(level: Any) -> tuple[Any, Any]:
     return type(level), level if isinstance(level, Hashable) else id(level)
 
 
-def describe_level(level: Any) -> str:
+def describe_level(level: object) -> str:
     level = _plain(level)
     if isinstance(level, str):
         return level
@@ -53,7 +56,7 @@ def _shorten(text: str) -> str:
     return text if len(text) <= _LONGEST_LABEL else f"{text[: half - 1]}…{text[-half:]}"
 
 
-def level_names(levels: Sequence[Any]) -> list[str]:
+def level_names(levels: Sequence[object]) -> list[str]:
     """Return one short, distinct string a level."""
     names = [_shorten(describe_level(level)) for level in levels]
     while len(uses := Counter(names)) < len(names):
@@ -61,16 +64,16 @@ def level_names(levels: Sequence[Any]) -> list[str]:
     return names
 
 
-def level_labels(levels: Sequence[Any]) -> list[Any]:
+def level_labels(levels: Sequence[object]) -> list[Label]:
     """Return the levels themselves where one plain column holds them apart, else their names."""
     values = [_plain(level) for level in levels]
     kinds = {type(value) for value in values}
     numbers = kinds <= {int, float} or kinds == {bool}
     if numbers and len(set(values)) == len(values) and all(v == v for v in values):
         return values
-    return level_names(values)
+    return [*level_names(values)]
 
 
-def object_array(values: Sequence[Any]) -> np.ndarray:
+def object_array(values: Sequence[object]) -> np.ndarray:
     """Return a flat array even where the values are themselves sequences."""
     return np.fromiter(values, dtype=object, count=len(values))

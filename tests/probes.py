@@ -5,9 +5,12 @@ import time
 from pathlib import Path
 
 import numpy as np
+from imblearn.over_sampling import SMOTE
+from imblearn.pipeline import Pipeline
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.naive_bayes import GaussianNB
 
+from imbalance_sk import FactorialSearchCV
 from imbalance_sk.exceptions import DivergenceError
 
 
@@ -71,3 +74,19 @@ class Shift(TransformerMixin, BaseEstimator):
 
     def transform(self, X):
         return np.tanh(X + self.by / 3)
+
+
+PIPELINE_GRID = {
+    "first__by": [0.0, 1],
+    "second__by": [2, 3],
+    "sampler": [None, SMOTE()],
+    "probe__width": [3, 8],
+}
+
+
+def pipeline_study(log=None, pause=0, **settings):
+    steps = [("first", Shift(log=log)), ("second", Shift(log=log)), ("sampler", None)]
+    pipeline = Pipeline([*steps, ("probe", Probe(pause=pause))])
+    return FactorialSearchCV(
+        pipeline, PIPELINE_GRID, cv=2, n_repeats=2, random_state=0, refit=False, **settings
+    )

@@ -147,8 +147,6 @@ def test_diagnostics_equal_scipy():
     close(checks["p"], [stats.shapiro(residuals).pvalue, levene.pvalue], 1e-6)
 
 
-@pytest.mark.parametrize(
-    ("n_others", "df", "printed"), [(1, 5, 2.02), (2, 10, 2.15), (5, 20, 2.39), (9, 5, 3.30)]
-)
-def test_critical_values_match_dunnetts_table(n_others, df, printed):
-    assert dunnett_quantile(n_others, df, 0.05) == pytest.approx(printed, abs=0.006)
+@pytest.mark.parametrize(("n_others", "printed"), [(1, 1.64), (2, 1.92), (5, 2.23), (9, 2.42)])
+def test_critical_values_match_dunnetts_table_at_infinite_df(n_others, printed):
+    assert dunnett_quantile(n_others, 0.05) == pytest.approx(printed, abs=0.006)

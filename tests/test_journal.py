@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from comparisons import assert_same_tables
 from probes import Probe, noted
 from sklearn.exceptions import FitFailedWarning
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import StratifiedKFold
-from test_shared_work import assert_same_tables
 
 from imbalance_sk import (
     CNNClassifier,
@@ -21,9 +21,9 @@ from imbalance_sk import (
     ImageSampler,
     RatioSubsampler,
     ResampledClassifier,
+    Study,
 )
 from imbalance_sk.exceptions import AnovaWarning, JournalError, JournalWarning
-from imbalance_sk.model_selection._journal import Journal
 
 TESTS = Path(__file__).parent
 
@@ -77,8 +77,6 @@ def test_any_change_trains_again(run, table):
         {"weights": np.ones(300)},
         {"weights": np.arange(300.0)},
         {"probe": {"noise": 0.31}},
-        {"scoring": "g_mean"},
-        {"minority": 1},
         {"cv": StratifiedKFold(3)},
         {"random_state": 1},
     ):
@@ -143,7 +141,7 @@ search.fit(*np.load({str(tmp_path / "data.npz")!r}).values())
         (b"notes without a line end", "not a journal"),
         (b'{"format": "other"}\n', "not a journal"),
         (b"\x89PNG\xff\xfe", "not a journal"),
-        (b'{"format": "imbalance_sk.journal", "version": 2}\n{"torn', "version 2"),
+        (b'{"format": "imbalance_sk.journal", "version": 3}\n{"torn', "version 3"),
         (b'{"format": "imbalance_sk.journal", "vers\n{}\n', "Line 1.*damaged"),
     ],
 )
@@ -154,10 +152,7 @@ def test_other_files_are_refused_and_left_untouched(content, message, run, journ
     assert journal.read_bytes() == content
 
 
-def test_a_busy_or_unwritable_journal_fails_before_training(run, journal, tmp_path):
-    (tmp_path / "link").symlink_to(journal)
-    with Journal(journal), pytest.raises(JournalError, match="in use"):
-        run(journal=tmp_path / "link")
+def test_an_unwritable_journal_fails_before_training(run, journal, tmp_path):
     for path in (tmp_path, tmp_path / "absent" / "study.jsonl"):
         with pytest.raises(JournalError, match="cannot be written"):
             run(journal=path)
@@ -194,11 +189,15 @@ def test_a_version_1_journal_opens_whole(journal):
     journal.write_text(stored)
     entries = [json.loads(line) for line in stored.splitlines()]
     assert {entry["status"] for entry in entries} == {"ok", "stuck", "diverged", "failed"}
-    with Journal(journal) as opened:
-        outcomes = [opened.recall(entry["key"]) for entry in entries]
-    for entry, outcome in zip(entries, outcomes, strict=True):
-        if entry["status"] != "failed":
-            assert (outcome.status, outcome.scores) == (entry["status"], entry["scores"])
+    study = Study.from_journal(journal)
+    results = study.results.set_index("param_mode")
+    for entry in entries:
+        row = results.loc[entry["params"]["mode"]]
+        assert (row["status"], row["fit_time"]) == (entry["status"], entry["fit_time"])
+        assert {name: row[name] for name in entry["scores"]} == entry["scores"]
+    assert study.confusion_matrix().to_numpy().tolist() == [[28, 2, 0], [3, 30, 2], [0, 2, 22]]
+    assert "format version 1" in study.summary()
+    study.report(journal.with_name("report.html"))
     assert journal.read_text() == stored
 
 

@@ -10,10 +10,11 @@ FIRST = {"sampling", "metrics", "design", "stats", "neural", "datasets"}
 BELOW_SECOND = FIRST - {"neural"}
 MAY_IMPORT = {
     **{package: set() for package in FIRST},
-    "plotting": BELOW_SECOND,
-    "reporting": BELOW_SECOND | {"plotting"},
-    "execution": BELOW_SECOND,
-    "model_selection": BELOW_SECOND | {"plotting", "reporting", "execution"},
+    "study": BELOW_SECOND,
+    "plotting": BELOW_SECOND | {"study"},
+    "reporting": BELOW_SECOND | {"study", "plotting"},
+    "execution": BELOW_SECOND | {"study"},
+    "model_selection": BELOW_SECOND | {"study", "reporting", "execution"},
 }
 
 

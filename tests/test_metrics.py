@@ -103,6 +103,7 @@ def test_baselines_are_what_dummy_classifiers_score():
     baselines = isk.baseline_scores(train, test)
     assert list(baselines) == list(METRIC_NAMES)
     for kind, row in baselines.iterrows():
-        dummy = DummyClassifier(strategy=kind, random_state=0).fit(train, train)
+        strategy = "constant" if kind == "always_rare" else kind
+        dummy = DummyClassifier(strategy=strategy, constant=0, random_state=0).fit(train, train)
         scores = [isk.get_scorer(name, minority=0)(dummy, test, test) for name in METRIC_NAMES]
         np.testing.assert_allclose(row, scores, atol=0.01)

@@ -82,7 +82,11 @@ def test_reports_of_odd_studies(table, tmp_path):
     for study, expected in [
         (FactorialSearchCV(Ridge(), grid, cv=one).fit(X[:, 1:], X[:, 0]), "only noise lie along"),
         (FactorialSearchCV(Probe(mode="stuck"), {"width": [1, 2]}).fit(X, y), "beats guessing"),
-        (FactorialSearchCV(Probe(), {"width": [1, 8]}, cv=one).fit(X, y), "Could not be tested"),
+        (FactorialSearchCV(Probe(), {"width": [1, 8]}, cv=one).fit(X, y), "these fitted models"),
+        (
+            FactorialSearchCV(Probe(), {"width": [1, 8]}, cv=one, keep_predictions=False).fit(X, y),
+            "Could not be tested",
+        ),
         (FactorialSearchCV(Probe(), {"mode": ["ok", "fail"]}).fit(X, y), "cannot be estimated"),
         (FactorialSearchCV(KMeans(), {"n_clusters": [2, 6]}).fit(X), "n_clusters = 6"),
     ]:
@@ -184,5 +188,5 @@ def test_unknown_names_list_the_known_ones(search):
 def test_the_demo_finds_that_class_weights_matter(tmp_path, capsys):
     demo(tmp_path / "demo.html")
     printed = capsys.readouterr().out
-    assert "- estimator__class_weight (clear" in printed
+    assert "- class_weight (clear" in printed
     assert printed.strip().endswith(str(tmp_path / "demo.html"))

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+from comparisons import assert_same_as_grid_search, words
 from imblearn.over_sampling import SMOTE
 from imblearn.pipeline import Pipeline as ResamplingPipeline
 from imblearn.under_sampling import RandomUnderSampler
@@ -39,27 +40,6 @@ from imbalance_sk.metrics import METRIC_NAMES, SKLEARN_NAMES
 GRID = {"width": [2, 5, 8], "noise": [0.1, 3]}
 TREE = DecisionTreeClassifier(random_state=0)
 DEPTHS = {"max_depth": [1, 3, None], "criterion": ["gini", "entropy"], "class_weight": [None]}
-
-
-def assert_same_as_grid_search(estimator, grid, X, y=None, fit_params=None, **settings):
-    ours, theirs = (
-        kind(estimator, grid, **settings).fit(X, y, **fit_params or {})
-        for kind in (FactorialSearchCV, GridSearchCV)
-    )
-    for key, expected in theirs.cv_results_.items():
-        found = ours.cv_results_[key]
-        if key.startswith("param"):
-            assert list(found) == list(expected)
-        elif not key.endswith("_time"):
-            np.testing.assert_allclose(found, expected, rtol=1e-10, atol=1e-14, err_msg=key)
-    assert (ours.best_index_, ours.best_params_) == (theirs.best_index_, theirs.best_params_)
-    np.testing.assert_array_equal(ours.predict(X), theirs.predict(X))
-    assert ours.score(X, y) == pytest.approx(theirs.score(X, y))
-    return ours
-
-
-def words(search):
-    return " ".join(search.summary().split())
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.UndefinedMetricWarning")
@@ -172,7 +152,9 @@ def test_tables_come_from_one_prediction_a_trial(table, tmp_path):
     direct = isk.factorial_anova(
         results, "g", ["param_width", "param_noise"], subject="split", overlap=0.25
     )
-    np.testing.assert_allclose(search.anova_["p_unc"], direct.table["p_unc"])
+    np.testing.assert_allclose(
+        search.analyze(error="replicate").table["p_unc"], direct.table["p_unc"]
+    )
     by_split = [isk.baseline_scores(y[a], y[b]) for a, b in StratifiedKFold().split(X, y)]
     pd.testing.assert_frame_equal(search.baselines_[list(METRIC_NAMES)], sum(by_split) / 5)
 
@@ -192,7 +174,7 @@ def test_seeds_depend_on_split_and_repeat_alone(table, tmp_path):
         return [line.split()[2] for line in noted(probe.log, "fit")]
 
     unset = seeds(None, random_state=0, n_repeats=2)
-    assert unset[:4] == unset[4:]
+    assert unset[::2] == unset[1::2]
     assert len(set(unset)) == 4
     assert set(seeds(None, random_state=0)) < set(unset)
     assert not set(seeds(None, random_state=1)) & set(unset)
@@ -250,7 +232,7 @@ def test_ctrl_c_keeps_finished_trials_and_drops_the_old_fit(table):
     search = FactorialSearchCV(Probe(), GRID).fit(*table)
     with pytest.raises(KeyboardInterrupt):
         search.set_params(param_grid={"mode": ["ok", "stuck", "interrupt"]}).fit(*table)
-    assert search.results_["status"].tolist() == ["ok"] * 5 + ["stuck"] * 5
+    assert search.results_["status"].tolist() == ["ok", "stuck"]
     with pytest.raises(NotFittedError):
         search.predict(table[0])
 
@@ -260,6 +242,7 @@ def test_ctrl_c_in_the_first_trial_leaves_an_empty_table(table):
     with pytest.raises(KeyboardInterrupt):
         search.fit(*table)
     assert search.results_.empty
+    assert "partial: 0 of 30" in words(search)
 
 
 def test_ctrl_c_stops_an_estimator_that_swallows_it(table):
@@ -275,18 +258,24 @@ def test_ctrl_c_stops_an_estimator_that_swallows_it(table):
     with pytest.raises(KeyboardInterrupt):
         search.fit(*table)
     assert signal.signal(signal.SIGINT, usual) is signal.default_int_handler
-    assert search.results_["param_width"].tolist() == [2] * 5
+    assert search.results_["param_width"].tolist() == [2]
 
 
-def test_one_split_uses_repeats_or_the_residual(table, tmp_path):
+def test_one_split_without_predictions_uses_repeats_or_the_residual(table, tmp_path):
     one = ShuffleSplit(1, test_size=0.5)
-    search = FactorialSearchCV(Probe(), GRID, cv=one, n_repeats=4, random_state=0).fit(*table)
+    search = FactorialSearchCV(
+        Probe(), GRID, cv=one, n_repeats=4, random_state=0, keep_predictions=False
+    ).fit(*table)
     assert (search.analysis_.error, search.analysis_.overlap) == ("replicate", 0)
     assert search.anova_["DF_error"][0] == 6
     assert "that split only" in words(search)
+    assert search.anova_["p_corr"][0] < 0.05
+    assert "(clear" not in words(search)
     assert search.set_params(n_repeats=1, order=1).fit(*table).analysis_.error == "residual"
     with pytest.raises(AnovaWarning, match="no degrees of freedom"):
-        FactorialSearchCV(Probe(log=tmp_path / "log"), GRID, cv=one).fit(*table)
+        FactorialSearchCV(Probe(log=tmp_path / "log"), GRID, cv=one, keep_predictions=False).fit(
+            *table
+        )
     assert not noted(tmp_path / "log")
 
 
@@ -305,13 +294,15 @@ def test_a_fraction_is_confirmed_outside_the_anova(table):
     pd.testing.assert_frame_equal(listed.anova_, search.anova_)
 
 
-def test_the_summary_reads_interactions_first_and_bounds_idle_factors(table):
+def test_the_summary_leads_with_the_largest_effect_and_bounds_idle_factors(table):
     grid = {"mode": ["ok", "stuck"], "width": [1, 8], "noise": [0.3, 0.35]}
     search = FactorialSearchCV(Probe(), grid, random_state=0).fit(*table)
     text = words(search)
-    assert text.index("- mode * width (clear") < text.index("- width (clear")
-    means = search.results_.groupby("param_width")["macro_f1"].mean()
-    assert f"on average, 8 is best, {means[8] - means[1]:.3f} above 1" in text
+    assert text.index("- mode (clear") < text.index("- width (clear")
+    means = search.results_.query("param_mode == 'ok'").groupby("param_width")["macro_f1"].mean()
+    assert (
+        f"at the winner's mode=ok, set width to 8: 8 is {means[8] - means[1]:.3f} above 1" in text
+    )
     assert f"up to {search.analysis_.gain('noise').ci_high:.3f} could have been missed" in text
     assert f"{search.baselines_.loc['stratified', 'macro_f1']:.3f} (stratified)" in text
 
@@ -397,7 +388,11 @@ def test_routing_and_nesting_agree_with_grid_search(table):
         ({"param_grid": {"mode": [{0: 1}, {0: 1}]}}, "repeated level"),
         ({"param_grid": {"width": [2]}}, "no factor"),
         ({"param_grid": {"mode": "ok"}}, "list of levels"),
-        ({"param_grid": [GRID, GRID]}, "whole estimators"),
+        ({"param_grid": [GRID, "width"]}, "a dict or a list of dicts"),
+        ({"max_trials": 10}, "at least 16"),
+        ({"max_time": 0}, "max_time"),
+        ({"keep_predictions": "all"}, "keep_predictions"),
+        ({"error": "rows", "keep_predictions": False}, "keep_predictions"),
         ({"param_grid": {f"p{i}": range(10) for i in range(30)}}, 'design="fractional"'),
         ({"n_repeats": 10**5}, 'design="fractional"'),
         ({"scoring": "macro_f2"}, "Did you mean 'macro_f1'"),

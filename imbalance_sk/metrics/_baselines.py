@@ -1,24 +1,46 @@
 """What guessing without the features would score."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
-from imbalance_sk.metrics._formulas import minority_positions, named_scores
+from imbalance_sk._types import Rows
+from imbalance_sk.metrics._counting import TallyMetric
+from imbalance_sk.metrics._formulas import minority_positions
+from imbalance_sk.metrics._losses import Cost
+from imbalance_sk.metrics._metric import Metric, Predictions, Truth
+from imbalance_sk.metrics._names import recorded_metrics
 from imbalance_sk.metrics._tally import Tally, encode_together
 
-BASELINES = ("most_frequent", "stratified")
+
+def baseline_guesses(train_sizes: np.ndarray, minority: tuple[int, ...]) -> dict[str, np.ndarray]:
+    """Return, by baseline, the probability with which it guesses each class."""
+    positions = np.arange(len(train_sizes))
+    guesses = {
+        "most_frequent": (positions == train_sizes.argmax()).astype(float),
+        "stratified": train_sizes / train_sizes.sum(),
+    }
+    if minority:
+        rarest = min(minority, key=lambda position: train_sizes[position])
+        guesses["always_rare"] = (positions == rarest).astype(float)
+    return guesses
 
 
-def baseline_tallies(train_sizes: np.ndarray, test_sizes: np.ndarray) -> list[Tally]:
-    """Return the expected tally of each of `BASELINES`."""
-    guesses = (np.arange(len(train_sizes)) == train_sizes.argmax(), train_sizes / train_sizes.sum())
-    return [Tally(test_sizes * share, test_sizes, test_sizes.sum() * share) for share in guesses]
+def score_guesses(metric: Metric, truth: Truth, shares: np.ndarray) -> float:
+    """Score guesses made with the given probabilities: their expectation, where that is known."""
+    sizes = np.bincount(truth.values, truth.weights, len(shares))
+    if isinstance(metric, TallyMetric):
+        return float(metric.of_tally(Tally(sizes * shares, sizes, sizes.sum() * shares)))
+    if isinstance(metric, Cost):
+        return metric.of_guesses(sizes, shares)
+    n_rows = len(truth.values)
+    labels = np.random.default_rng(0).choice(len(shares), n_rows, p=shares)
+    probabilities = np.broadcast_to(shares, (n_rows, len(shares)))
+    decisions = probabilities[:, 1] if len(shares) == 2 else probabilities
+    return metric.score(truth, Predictions(labels, probabilities, decisions))
 
 
-def baseline_scores(y_train: Any, y_test: Any, *, minority: Any = None) -> pd.DataFrame:
-    """Score always guessing the largest class, and guessing in the training proportions.
+def baseline_scores(y_train: Rows, y_test: Rows, *, minority: object = None) -> pd.DataFrame:
+    """Score three guesses: the largest class, the training proportions, and the rarest class.
 
     Parameters
     ----------
@@ -29,8 +51,8 @@ def baseline_scores(y_train: Any, y_test: Any, *, minority: Any = None) -> pd.Da
     Returns
     -------
     DataFrame
-        Rows `most_frequent` and `stratified`, and one column a named metric, computed from the
-        expected confusion matrices.
+        Rows `most_frequent`, `stratified` and, where there is a minority, `always_rare`. One
+        column a named metric, computed from the expected confusion matrices.
 
     Examples
     --------
@@ -39,10 +61,14 @@ def baseline_scores(y_train: Any, y_test: Any, *, minority: Any = None) -> pd.Da
                    accuracy  macro_f1
     most_frequent      0.84      0.46
     stratified         0.73      0.50
+    always_rare        0.16      0.14
     """
     classes, codes = encode_together(y_train=y_train, y_test=y_test)
     train, test = (np.bincount(part, minlength=len(classes)) for part in codes)
-    rare = minority_positions(minority, classes, train, required=False)
-    if rare is None:
-        rare = minority_positions(None, classes, test, required=False)
-    return pd.DataFrame([named_scores(t, rare) for t in baseline_tallies(train, test)], BASELINES)
+    rare = minority_positions(minority, classes, train) or minority_positions(None, classes, test)
+    truth = Truth(np.arange(len(classes)), classes, {"sample_weight": test})
+    rows = {
+        kind: {name: score_guesses(m, truth, shares) for name, m in recorded_metrics(rare).items()}
+        for kind, shares in baseline_guesses(train, rare).items()
+    }
+    return pd.DataFrame.from_dict(rows, orient="index")

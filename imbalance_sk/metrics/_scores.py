@@ -1,52 +1,52 @@
 """Metrics as functions of true and predicted labels."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from imbalance_sk._arguments import check_option
 from imbalance_sk._labels import as_label_list, locate_labels
-from imbalance_sk.metrics._formulas import minority_positions, per_class
+from imbalance_sk._types import Rows
+from imbalance_sk.metrics._formulas import FORMULAS, minority_positions, require_minority
 from imbalance_sk.metrics._tally import Tally, tally_labels
 
 _AVERAGES = ("macro", "minority", None)
+_REPORTED = ("precision", "recall", "specificity", "f1", "g_mean", "p_mean")
 
 
 def _score(
     metric: str,
-    y_true: Any,
-    y_pred: Any,
+    y_true: Rows,
+    y_pred: Rows,
     average: str | None,
-    labels: Any,
-    minority: Any,
-    sample_weight: Any,
-) -> Any:
+    labels: Rows,
+    minority: object,
+    sample_weight: Rows,
+) -> float | np.ndarray:
     if minority is not None and average != "minority":
         raise ValueError(f"minority={minority!r} needs average='minority', got {average!r}.")
     also = {} if labels is None else {"labels": as_label_list(labels)}
     classes, tally = tally_labels(y_true, y_pred, sample_weight, **also)
     chosen = locate_labels("labels", also["labels"], classes) if also else slice(None)
-    values = per_class(tally)["recall" if average == "multiclass" else metric][chosen]
+    values = FORMULAS["recall" if average == "multiclass" else metric](tally)[chosen]
     if average is None:
         return values
     if average == "multiclass":
         return float(np.exp(np.log(values).mean())) if values.all() else 0.0
     if average == "minority":
-        rare = minority_positions(minority, classes[chosen], tally.actual[chosen], required=True)
-        values = values[rare]
+        rare = minority_positions(minority, classes[chosen], tally.actual[chosen])
+        values = values[list(require_minority(rare))]
     return float(values.mean())
 
 
 def g_mean_score(
-    y_true: Any,
-    y_pred: Any,
+    y_true: Rows,
+    y_pred: Rows,
     *,
     average: str | None = "macro",
-    labels: Any = None,
-    minority: Any = None,
-    sample_weight: Any = None,
-) -> Any:
+    labels: Rows = None,
+    minority: object = None,
+    sample_weight: Rows = None,
+) -> float | np.ndarray:
     """Return √(recall × specificity), each class against the rest.
 
     Parameters
@@ -60,6 +60,10 @@ def g_mean_score(
         By default the smallest class of `y_true`, or the mean over those tied for smallest.
     sample_weight : array of shape (n,), default=None
 
+    Returns
+    -------
+    float, or ndarray where `average` is None
+
     Examples
     --------
     >>> g_mean_score([0, 0, 0, 0, 1], [0, 1, 1, 1, 1])
@@ -70,15 +74,26 @@ def g_mean_score(
 
 
 def p_mean_score(
-    y_true: Any,
-    y_pred: Any,
+    y_true: Rows,
+    y_pred: Rows,
     *,
     average: str | None = "macro",
-    labels: Any = None,
-    minority: Any = None,
-    sample_weight: Any = None,
-) -> Any:
-    """Return √(precision × recall). The arguments are `g_mean_score`'s, less "multiclass".
+    labels: Rows = None,
+    minority: object = None,
+    sample_weight: Rows = None,
+) -> float | np.ndarray:
+    """Return √(precision × recall), each class against the rest.
+
+    Parameters
+    ----------
+    y_true, y_pred : array of shape (n,)
+    average : {"macro", "minority", None}, default="macro"
+    labels, minority, sample_weight
+        As in `g_mean_score`.
+
+    Returns
+    -------
+    float, or ndarray where `average` is None
 
     Examples
     --------
@@ -90,23 +105,44 @@ def p_mean_score(
 
 
 def macro_f1_score(
-    y_true: Any, y_pred: Any, *, labels: Any = None, sample_weight: Any = None
+    y_true: Rows, y_pred: Rows, *, labels: Rows = None, sample_weight: Rows = None
 ) -> float:
-    """Return the plain mean of the classes' F1 scores. The arguments are `g_mean_score`'s.
+    """Return the plain mean of the classes' F1 scores.
+
+    Parameters
+    ----------
+    y_true, y_pred : array of shape (n,)
+    labels, sample_weight
+        As in `g_mean_score`.
+
+    Returns
+    -------
+    float
 
     Examples
     --------
     >>> round(macro_f1_score([0] * 160 + [1] * 840, [1] * 1000), 2)
     0.46
     """
-    return _score("f1", y_true, y_pred, "macro", labels, None, sample_weight)
+    return float(_score("f1", y_true, y_pred, "macro", labels, None, sample_weight))
 
 
-def class_report(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> pd.DataFrame:
-    """Return precision, recall, specificity, F1, G-mean, P-mean and support, one row a class."""
+def class_report(y_true: Rows, y_pred: Rows, *, sample_weight: Rows = None) -> pd.DataFrame:
+    """Score each class against the rest.
+
+    Parameters
+    ----------
+    y_true, y_pred : array of shape (n,)
+    sample_weight : array of shape (n,), default=None
+
+    Returns
+    -------
+    DataFrame
+        One row a class: `precision, recall, specificity, f1, g_mean, p_mean, support`.
+    """
     return report_of(*tally_labels(y_true, y_pred, sample_weight))
 
 
 def report_of(classes: np.ndarray, tally: Tally) -> pd.DataFrame:
-    columns = {**per_class(tally), "support": tally.actual}
+    columns = {name: FORMULAS[name](tally) for name in _REPORTED} | {"support": tally.actual}
     return pd.DataFrame(columns, index=pd.Index(classes, name="class"))

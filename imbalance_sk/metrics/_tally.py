@@ -1,11 +1,12 @@
-"""The margins of a confusion matrix, which are all that the metrics need."""
+"""Counts of true against predicted classes."""
 
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from imbalance_sk._arguments import check_sample_weight
 from imbalance_sk._labels import encode_labels, label_vector
+from imbalance_sk._types import Rows
 
 
 class Tally(NamedTuple):
@@ -20,7 +21,7 @@ class Tally(NamedTuple):
         cls, true: np.ndarray, pred: np.ndarray, n_classes: int, weights: np.ndarray | None = None
     ) -> Self:
         if n_classes**2 <= len(true):
-            cells = np.bincount(true * n_classes + pred, weights, n_classes**2)
+            cells = _count_cells(true, pred, n_classes, weights)
             return cls.of_matrix(cells.reshape(n_classes, n_classes))
         hits = true == pred
         return cls(
@@ -34,7 +35,31 @@ class Tally(NamedTuple):
         return cls(matrix.diagonal(), matrix.sum(axis=1), matrix.sum(axis=0))
 
 
-def encode_together(**labels: Any) -> tuple[np.ndarray, list[np.ndarray]]:
+class Confusion(NamedTuple):
+    """A confusion matrix by its nonzero cells, so that many classes cost little."""
+
+    cells: np.ndarray
+    """Flat positions: true class × number of classes + predicted class."""
+    counts: np.ndarray
+
+    @classmethod
+    def of_codes(
+        cls, true: np.ndarray, pred: np.ndarray, n_classes: int, weights: np.ndarray | None
+    ) -> Self:
+        if n_classes**2 <= 16 * len(true):
+            counts = _count_cells(true, pred, n_classes, weights)
+            return cls(np.flatnonzero(counts), counts[counts > 0])
+        cells, position = np.unique(true * n_classes + pred, return_inverse=True)
+        return cls(cells.astype(np.min_scalar_type(n_classes**2)), np.bincount(position, weights))
+
+
+def _count_cells(
+    true: np.ndarray, pred: np.ndarray, n_classes: int, weights: np.ndarray | None
+) -> np.ndarray:
+    return np.bincount(true * n_classes + pred, weights, n_classes**2)
+
+
+def encode_together(**labels: Rows) -> tuple[np.ndarray, list[np.ndarray]]:
     """Return the classes of several label vectors, and each vector's codes among them."""
     encoded = {name: encode_labels(values, name) for name, values in labels.items()}
     try:
@@ -51,10 +76,10 @@ def encode_together(**labels: Any) -> tuple[np.ndarray, list[np.ndarray]]:
     ]
 
 
-def tally_labels(
-    y_true: Any, y_pred: Any, sample_weight: Any = None, **also: Any
-) -> tuple[np.ndarray, Tally]:
-    """Return the classes and their tally. Labels in `also` count as classes even without rows."""
+def encode_pair(
+    y_true: Rows, y_pred: Rows, sample_weight: Rows = None, **also: Rows
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray | None]:
+    """Return classes, codes and weights. Labels in `also` count as classes even without rows."""
     y_true, y_pred = label_vector(y_true, "y_true"), label_vector(y_pred, "y_pred")
     if len(y_true) != len(y_pred):
         raise ValueError(f"y_true has {len(y_true)} rows but y_pred has {len(y_pred)}.")
@@ -64,4 +89,11 @@ def tally_labels(
         if not (kept := weights > 0).all():
             y_true, y_pred, weights = y_true[kept], y_pred[kept], weights[kept]
     classes, (true, pred, *_) = encode_together(y_true=y_true, y_pred=y_pred, **also)
+    return classes, true, pred, weights
+
+
+def tally_labels(
+    y_true: Rows, y_pred: Rows, sample_weight: Rows = None, **also: Rows
+) -> tuple[np.ndarray, Tally]:
+    classes, true, pred, weights = encode_pair(y_true, y_pred, sample_weight, **also)
     return classes, Tally.of_codes(true, pred, len(classes), weights)

@@ -1,124 +1,317 @@
-"""Check a search's arguments and data, before any training, and turn them into a study."""
+"""Check a search's arguments and data, before any training, and turn them into an experiment."""
 
 import warnings
-from numbers import Real
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
-from sklearn.base import is_classifier
-from sklearn.utils import column_or_1d, get_tags, indexable
+from sklearn.base import is_classifier, is_regressor
+from sklearn.utils import get_tags, indexable
 
-from imbalance_sk._arguments import check_integer, check_number, check_option
-from imbalance_sk._model_matrix import n_parameters
+from imbalance_sk._arguments import check_option
+from imbalance_sk._levels import describe_level
 from imbalance_sk._rows import count_rows
-from imbalance_sk.design import MOST_TRIALS, Grid, plan_runs
+from imbalance_sk._types import Estimator, Rows, Scorer
+from imbalance_sk.design import MOST_TRIALS, Grid, design_candidates
 from imbalance_sk.exceptions import AnovaWarning
-from imbalance_sk.model_selection._candidates import Candidates, derived_seed
-from imbalance_sk.model_selection._scorers import as_scorer, requested_metrics, route
-from imbalance_sk.model_selection._scoring import Scoring
-from imbalance_sk.model_selection._splits import (
-    check_classes,
-    choose_splitter,
-    least_splits,
-    list_splits,
+from imbalance_sk.execution import (
+    Candidates,
+    Experiment,
+    Scoring,
+    check_samplers,
+    derived_seed,
+    versions_for,
 )
-from imbalance_sk.model_selection._steps import check_samplers
-from imbalance_sk.model_selection._trials import Study
+from imbalance_sk.metrics import METRIC_NAMES, Metric, RankingMetric, Truth, get_scorer
+from imbalance_sk.model_selection._arguments import Arguments
+from imbalance_sk.model_selection._routing import Params, route
+from imbalance_sk.model_selection._scorers import (
+    Minority,
+    Requested,
+    as_scorer,
+    common_class_notes,
+    pinned,
+    questions_for,
+    requested_metrics,
+    usual_weights,
+)
+from imbalance_sk.model_selection._splits import (
+    Splitting,
+    check_test_classes,
+    check_training_classes,
+    least_splits,
+    split_rows,
+)
+from imbalance_sk.model_selection._targets import (
+    class_sizes,
+    clean_labels,
+    has_one_label_a_row,
+    is_indicator,
+    is_one_hot,
+    truth_of,
+    without_unlabelled,
+)
 from imbalance_sk.stats import NO_ERROR_DF
+from imbalance_sk.study import Kind, Question, Setup, Target, check_tunable
+
+_MOST_LISTED_UNDER_A_BUDGET = 20_000
+_LEAST_POOL = 4096
+_MOST_MODELS_TO_INSPECT = 100
 
 
-def plan_study(
-    search: Any, X: Any, y: Any, params: dict[str, Any], seed: int
-) -> tuple[Study, np.ndarray]:
-    """Return the study and the runs of its design."""
-    _check_arguments(search)
-    grid = Grid(search.param_grid)
-    if isinstance(search.design, str) and search.design == "full":
-        # Checked again below; this one spares listing the grid.
-        _check_size(grid.size * search.n_repeats * least_splits(search.cv))
-    runs = plan_runs(grid, search.design, search.n_runs, search.order, np.random.default_rng(seed))
-    candidates = Candidates(search.estimator, grid)
-    models = candidates.of_each_structure(runs)
+@dataclass(frozen=True)
+class Preparation:
+    """Everything that a fit needs, checked.
+
+    Attributes
+    ----------
+    design : ndarray or None
+        The design's candidates; None for a grid too large to list, under a budget.
+    pool : ndarray
+        Some or all of them, in random order.
+    scorers : mapping
+        For the requested metrics and the primary one, with the minority fixed.
+    """
+
+    experiment: Experiment
+    setup: Setup
+    design: np.ndarray | None
+    pool: np.ndarray
+    requested: Requested
+    scorers: Mapping[str, Scorer]
+
+
+def prepare(
+    owner: object, arguments: Arguments, X: Rows, y: Rows, params: Params, seed: int
+) -> Preparation:
+    """`owner` is the search, through which scikit-learn routes metadata."""
+    grid = Grid.of(arguments.param_grid)
+    design, pool = _candidates(arguments, grid, seed)
+    candidates = Candidates(arguments.estimator, grid)
+    models = candidates.of_each_structure(pool if design is None else design)
     tags = get_tags(models[0])
-
     if y is None and tags.target_tags.required:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    X, y, groups = indexable(X, y, params.get("groups"))
-    shape = np.shape(y)
-    classifier = is_classifier(models[0]) and (len(shape) == 1 or shape[1:] == (1,))
-    if classifier and len(shape) == 2:
-        y = column_or_1d(y, warn=True)
-    if classifier and np.asarray(y).dtype == object:
-        # scikit-learn takes numbers that are held as objects for no kind of label at all.
-        y = y if isinstance(np.asarray(y)[0], str) else np.array(np.asarray(y).tolist())
+    X, y, _ = indexable(X, y, params.get("groups"))
     if tags.input_tags.pairwise and np.shape(X)[1:] != np.shape(X)[:1]:
         raise ValueError(f"X must be a square kernel or distance matrix, got shape {np.shape(X)}.")
+    labelled = has_one_label_a_row(models[0], y)
+    y = clean_labels(y) if labelled else y
+    truth = truth_of(y, labelled=labelled)
 
-    requested = requested_metrics(search.scoring, classifier=classifier)
-    scorers = {
-        n: as_scorer(given, models[0], classifier=classifier) for n, given in requested.items()
-    }
-    fit_params, split_params, score_params = route(search, "fit", params, scorers)
-    scoring = Scoring(
-        requested,
-        scorers,
-        score_params,
-        y,
-        n_rows=count_rows(X),
-        classifier=classifier,
-        minority=search.minority,
-    )
-    if isinstance(search.refit, str) and not (callable(search.scoring) and scoring.opaque):
-        check_option("refit", search.refit, dict.fromkeys([*requested, *scoring.recorded]))
+    requested = requested_metrics(arguments.scoring, default=default_metric(models[0], y))
+    scorers = {name: as_scorer(g, models[0], labelled=labelled) for name, g in requested.items()}
+    _check_not_one_hot(arguments, models[0], y, scorers)
+    routed = route(owner, "fit", params, scorers)
     for model in models:
         check_samplers(model, X)
+    classifier = labelled and is_classifier(models[0])
+    n_a_split = 0 if arguments.has_budget or design is None else len(design) * arguments.n_repeats
+    splitting = split_rows(
+        arguments.cv,
+        X,
+        y,
+        routed.split,
+        labels=truth if classifier else None,
+        seed=derived_seed(seed),
+        check_count=lambda n_splits: _check_size(n_a_split * n_splits),
+    )
 
-    splitter = choose_splitter(search.cv, y, groups, classifier=classifier, seed=derived_seed(seed))
-    with warnings.catch_warnings():
-        # Where a class is too small for the folds and it matters, the error below says so.
-        warnings.filterwarnings("ignore", "The least populated class", UserWarning)
-        warnings.filterwarnings("ignore", "The groups parameter is ignored", UserWarning)
-        if hasattr(splitter, "get_n_splits"):
-            _check_size(len(runs) * search.n_repeats * splitter.get_n_splits(X, y, groups))
-        splits = list_splits(splitter, X, y, groups, split_params)
-    if classifier:
-        check_classes(splits, scoring.classes, scoring.codes, scoring.needed)
-    saturated = len(runs) == n_parameters(grid.n_levels, search.order)
-    if len(splits) * search.n_repeats == 1 and (saturated or search.error == "replicate"):
-        warnings.warn(NO_ERROR_DF, AnovaWarning, stacklevel=3)
+    truth = truth and without_unlabelled(truth, splitting.splits)
+    minority = Minority.of(arguments.minority, truth, scorers)
+    questions = questions_for(requested, routed.by_scorer, truth, minority, models)
+    truth = truth and replace(truth, params=usual_weights(questions))
+    primary = _primary(arguments, questions)
+    classes = truth.classes if truth else None
+    if primary not in scorers and primary in METRIC_NAMES and classes is not None:
+        scorers[primary] = get_scorer(primary)
+    scorers = {
+        name: pinned(requested.get(name), scorer, questions[name], classes, minority)
+        for name, scorer in scorers.items()
+    }
+    inspected = [*models, *_one_model_a_level(candidates, pool)]
+    setup = Setup(
+        grid.described(),
+        {primary: Question(primary, Metric())} | questions
+        if primary not in questions
+        else questions,
+        primary,
+        Kind.BUDGET if arguments.has_budget else Kind(arguments.design_name),
+        len(splitting.splits),
+        int(arguments.n_repeats),
+        splitting.overlap,
+        None if truth is None else _target(truth, splitting, regressor=is_regressor(models[0])),
+        classes,
+        minority.positions,
+        minority.is_named,
+        tuned_for=primary if arguments.threshold else None,
+        order=int(arguments.order),
+        error=arguments.error,
+        alpha=float(arguments.alpha),
+        error_score=np.nan if isinstance(arguments.error_score, str) else arguments.error_score,
+        seed=seed,
+        notes=(*splitting.notes, *common_class_notes(requested, truth, minority)),
+        recipe=_recipe(arguments),
+        versions=versions_for(inspected),
+    )
+    if setup.target is not None and truth is not None and labelled:
+        if classifier:
+            check_training_classes(splitting.splits, truth)
+        check_test_classes(setup.target, [questions[name] for name in scorers])
+    _check_answers(setup, [questions[name] for name in requested], inspected)
+    _check_error_term(arguments, setup, len(pool))
 
-    study = Study(
+    scoring = Scoring(
+        questions,
+        {name: scorers[name] for name in requested},
+        truth,
+        count_rows(X),
+        arguments.keep_predictions or False,
+        raise_errors=arguments.error_score == "raise",
+    )
+    experiment = Experiment(
         candidates,
         X,
         y,
-        fit_params,
-        splits,
+        routed.fit,
+        splitting.splits,
         scoring,
         seed,
-        search.n_repeats,
-        pairwise=tags.input_tags.pairwise,
-        raise_errors=search.error_score == "raise",
+        setup.n_repeats,
+        tags.input_tags.pairwise,
     )
-    return study, runs
+    return Preparation(experiment, setup, design, pool, requested, scorers)
 
 
-def _check_arguments(search: Any) -> None:
-    if not hasattr(search.estimator, "fit") or isinstance(search.estimator, type):
-        raise TypeError(f"estimator must be an instance with fit, got {search.estimator!r}.")
-    check_integer("n_repeats", search.n_repeats)
-    check_number("alpha", search.alpha, 0, 1, ends="()")
-    check_option("error", search.error, ("auto", "replicate", "residual"))
-    if not (isinstance(search.refit, bool | np.bool_ | str) or callable(search.refit)):
-        raise ValueError(
-            f"refit must be a bool, a metric's name or a callable, got {search.refit!r}."
-        )
-    if not isinstance(search.error_score, Real) and search.error_score != "raise":
-        raise ValueError(f"error_score must be a number or 'raise', got {search.error_score!r}.")
+def default_metric(model: Estimator, y: Rows) -> str | None:
+    """A classifier's is macro-F1, also for several labels a row."""
+    if has_one_label_a_row(model, y):
+        return "macro_f1"
+    return "f1_macro" if is_classifier(model) and is_indicator(y) else None
+
+
+def _candidates(
+    arguments: Arguments, grid: Grid, seed: int
+) -> tuple[np.ndarray | None, np.ndarray]:
+    pool_size = max(_LEAST_POOL, min(arguments.max_trials or 0, _MOST_LISTED_UNDER_A_BUDGET))
+    shuffler = np.random.default_rng(derived_seed(seed, 1))
+    if arguments.design_name == "full" and arguments.n_runs is None:
+        # Checked again once the splits are known; this check spares listing the grid.
+        least = grid.size * arguments.n_repeats * least_splits(arguments.cv)
+        if not arguments.has_budget:
+            _check_size(least)
+        elif grid.size > _MOST_LISTED_UNDER_A_BUDGET and (arguments.max_trials or 0) < least:
+            return None, grid.some_candidates(pool_size, shuffler)
+    rng = np.random.default_rng(seed)
+    design = design_candidates(grid, arguments.design, arguments.n_runs, arguments.order, rng)
+    return design, shuffler.permutation(design)[:pool_size]
 
 
 def _check_size(n_trials: int) -> None:
     if n_trials > MOST_TRIALS:
         raise ValueError(
             f"The study has at least {n_trials:,} trials, past the limit of {MOST_TRIALS:,}. "
-            'Pass design="fractional", or use fewer splits or repeats.'
+            'Pass design="fractional" or max_trials, or use fewer splits or repeats.'
         )
+
+
+def _check_not_one_hot(
+    arguments: Arguments, model: Estimator, y: Rows, scorers: Mapping[str, Scorer]
+) -> None:
+    """Only with scikit-learn's own scorers does a one-hot `y` mean what it does there."""
+    if not is_classifier(model) or has_one_label_a_row(model, y) or not is_one_hot(y):
+        return
+    ours = any(hasattr(scorer, "imbalance_definition") for scorer in scorers.values())
+    if ours or arguments.scoring is None or arguments.minority is not None:
+        raise ValueError(
+            f"y is one-hot, with shape {np.shape(y)}, so each column would be scored as a label "
+            "of its own. Pass one class label a row, such as y.argmax(axis=1)."
+        )
+
+
+def _primary(arguments: Arguments, questions: Mapping[str, Question]) -> str:
+    if not isinstance(arguments.refit, str):
+        return next(iter(questions))
+    # Only its trials tell the names in a function's dict.
+    if not (
+        callable(arguments.scoring)
+        and questions.get("score")
+        and type(questions["score"].metric) is Metric
+    ):
+        check_option("refit", arguments.refit, questions)
+    return arguments.refit
+
+
+def _target(truth: Truth, splitting: Splitting, *, regressor: bool) -> Target:
+    training = np.empty(0)
+    if truth.classes is not None:
+        training = np.array([class_sizes(truth, train) for train, _ in splitting.splits])
+    elif regressor:
+        training = np.array([truth.values[train].mean(axis=0) for train, _ in splitting.splits])
+    return Target(truth, tuple(test for _, test in splitting.splits), training, splitting.units)
+
+
+def _one_model_a_level(candidates: Candidates, pool: np.ndarray) -> list[Estimator]:
+    """Numbers seldom decide what a model can do, so only other levels are tried."""
+    rows: set[int] = set()
+    for factor, codes in zip(candidates.grid.factors, pool.T, strict=True):
+        if not all(type(label) in (int, float) for label in factor.labels):
+            rows.update(np.unique(codes, return_index=True)[1].tolist())
+    return [candidates.build(tuple(pool[i])) for i in sorted(rows)[:_MOST_MODELS_TO_INSPECT]]
+
+
+def _check_answers(
+    setup: Setup, questions: Sequence[Question], models: Sequence[Estimator]
+) -> None:
+    """Refuse estimators that lack the probabilities or decision values that are needed."""
+    methods = ["predict_proba", "decision_function"]
+    for question in questions:
+        if isinstance(question.metric, RankingMetric) and not any(
+            hasattr(model, method) for model in models for method in methods
+        ):
+            raise ValueError(
+                f"The metric {question.name!r} needs probabilities or decision values, but "
+                f"{models[0]!r} has neither predict_proba nor decision_function."
+            )
+    if setup.tuned_for is None:
+        return
+    check_tunable(setup, setup.questions[setup.tuned_for])
+    methods = methods if len(np.asarray(setup.classes)) == 2 else methods[:1]
+    for model in models:
+        if not any(hasattr(model, method) for method in methods):
+            raise ValueError(
+                f"threshold='tune' needs {' or '.join(methods)}, which {model!r} lacks. Use an "
+                "estimator with probabilities, or wrap it in CalibratedClassifierCV."
+            )
+
+
+def _check_error_term(arguments: Arguments, setup: Setup, n_candidates: int) -> None:
+    from_predictions = (
+        setup.target is not None and type(setup.questions[setup.primary].metric) is not Metric
+    )
+    if arguments.error == "rows" and not from_predictions:
+        raise ValueError(
+            f"error='rows' needs a metric that follows from predictions, but {setup.primary!r} "
+            "needs the model. Use make_scorer, or pass error='auto'."
+        )
+    by_rows = (
+        from_predictions and arguments.keep_predictions and arguments.error in ("auto", "rows")
+    )
+    saturated = n_candidates == setup.grid.n_parameters(setup.order)
+    if (
+        setup.n_splits * setup.n_repeats == 1
+        and not by_rows
+        and (saturated or setup.error == "replicate")
+    ):
+        warnings.warn(NO_ERROR_DF, AnovaWarning, stacklevel=4)
+
+
+def _recipe(arguments: Arguments) -> dict[str, str]:
+    cv = arguments.cv
+    named = hasattr(cv, "split") or isinstance(cv, int)
+    recipe = {
+        "Estimator": " ".join(repr(arguments.estimator).split()),
+        "cv": describe_level(cv) if named else "the default five folds" if cv is None else "a list",
+    }
+    settings = {name: getattr(arguments, name) for name in ("max_trials", "max_time", "threshold")}
+    return recipe | {name: str(value) for name, value in settings.items() if value is not None}

@@ -1,107 +1,127 @@
-"""`FactorialSearchCV`: its arguments, and the steps of its `fit`."""
+"""`FactorialSearchCV`: scikit-learn's face of a study."""
 
 import time
-import warnings
-from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from numbers import Integral
 from os import PathLike
-from typing import Any, Self
+from pathlib import Path
+from typing import Self
 
 import numpy as np
-from sklearn.base import is_regressor
+import pandas as pd
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, is_classifier, is_outlier_detector
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.metadata_routing import MetadataRouter
+from sklearn.utils.validation import check_is_fitted
 
 from imbalance_sk._arguments import check_option, draw_seed
-from imbalance_sk.design import most_promising
-from imbalance_sk.exceptions import AnovaWarning, StudyError
-from imbalance_sk.metrics import get_scorer
-from imbalance_sk.model_selection._candidates import derived_seed
-from imbalance_sk.model_selection._confusions import ConfusionMatrices
-from imbalance_sk.model_selection._findings import Findings
-from imbalance_sk.model_selection._interrupts import honouring_ctrl_c
-from imbalance_sk.model_selection._journal import Journal, library_versions
-from imbalance_sk.model_selection._planning import plan_study
-from imbalance_sk.model_selection._results import (
-    Baselines,
-    Scores,
-    cv_results,
-    mean_baselines,
-    trial_table,
+from imbalance_sk._delegation import DelegatedPrediction, delegated
+from imbalance_sk._types import Estimator, RandomState, Rows, Scorer
+from imbalance_sk.design import Design, ParamGrid
+from imbalance_sk.execution import Memory, Plan, Runner
+from imbalance_sk.model_selection._arguments import (
+    Arguments,
+    CvArgument,
+    RefitArgument,
+    ScoringArgument,
 )
-from imbalance_sk.model_selection._runner import Runner
-from imbalance_sk.model_selection._splits import overlap_of
-from imbalance_sk.model_selection._steps import Stage, finish
-from imbalance_sk.model_selection._trials import Study
-from imbalance_sk.model_selection._warnings import (
-    check_some_finished,
-    warn_of_baselines,
-    warn_of_failures,
-)
-from imbalance_sk.model_selection._winner import WinnerProxy
-from imbalance_sk.stats import NO_ERROR_DF
-
-_MOST_CONFIRMATIONS = 10
+from imbalance_sk.model_selection._cv_results import cv_results
+from imbalance_sk.model_selection._evaluation import evaluate
+from imbalance_sk.model_selection._planning import Preparation, prepare
+from imbalance_sk.model_selection._routing import metadata_router, route
+from imbalance_sk.model_selection._scheduling import forecast, schedule_for, settle_budget
+from imbalance_sk.model_selection._scorers import as_scorer, requested_metrics
+from imbalance_sk.model_selection._warnings import check_some_finished, warn_of_findings
+from imbalance_sk.model_selection._winner import example_of, refit_winner, tuned_cut
+from imbalance_sk.stats import FactorialAnova
+from imbalance_sk.study import Journal, MetricArgument, Study
 
 
-class FactorialSearchCV(Findings, WinnerProxy):
+def _of_study(read: Callable[[Study], object]) -> property:
+    """Return a fitted attribute that is computed from `study_` when it is first read."""
+    return property(lambda search: read(search.study_))
+
+
+class FactorialSearchCV(DelegatedPrediction, MetaEstimatorMixin, BaseEstimator):
     """A grid search that also tells which parameters matter, through a factorial ANOVA.
 
     Parameters
     ----------
     estimator : estimator
         Any estimator. A sampler in a scikit-learn pipeline runs as in imbalanced-learn's.
-    param_grid : dict
-        Levels by parameter name. A name with two or more levels is a factor.
+    param_grid : dict or list of dict
+        Levels by parameter name: a list, or a dict from labels to levels. A name with two or more
+        levels is a factor. In a list of grids, a name that only some have is a nested factor.
     design : {"full", "fractional"} or list of dict, default="full"
         After a fraction, the untried candidates that the model predicts best are trained too.
     n_runs : int, default=None
         Candidates in a fraction; see `make_design`.
+    max_trials : int, default=None
+        The most fits, the refit aside. Candidates are spread over the splits, one each, and the
+        most promising then race.
+    max_time : float, default=None
+        Seconds for the whole `fit`, spent in the same way.
     order : int, default=2
         The highest interaction in the model.
     scoring : str, callable, list or dict, default=None
-        Names of `get_scorer`, or anything that scikit-learn takes. None is "macro_f1" for a
+        Names of `get_scorer`, or anything that scikit-learn takes. None is macro-F1 for a
         classifier, else the estimator's `score`.
     minority : label or list, default=None
-        By default the smallest class of the whole `y`.
+        By default the smallest class of the whole `y`. If it is given, scikit-learn's "f1",
+        "recall", "precision", "jaccard" and "average_precision" score it, not the class 1.
+    threshold : {"tune"}, default=None
+        "tune" judges each candidate at its own best cut for the primary metric, with no more
+        training, and makes `best_estimator_` predict at the winner's.
     cv : int, splitter or iterable, default=None
-        As in `GridSearchCV`. With `groups`, None or an integer keeps groups apart.
+        As in `GridSearchCV`. None or an integer keeps `groups`, and oversampled copies, apart.
     n_repeats : int, default=1
-        Seeds for each candidate and split. Above 1, `random_state` parameters that are set,
-        and are not factors, are replaced too.
-    error : {"auto", "replicate", "residual"}, default="auto"
-        The ANOVA's error term. "residual" treats splits as independent, which invents effects.
+        Seeds for each candidate and split. Above 1, seeds that are set in the estimator, and are
+        not factors, are replaced too.
+    error : {"auto", "rows", "replicate", "residual"}, default="auto"
+        The ANOVA's error term. "auto" is "rows" where the metric follows from kept predictions.
+        "residual" treats splits as independent, which invents effects.
     alpha : float, default=0.05
     refit : bool, str or callable, default=True
         Whether to fit the winner on all rows. A name sets the primary metric, which is
         otherwise the first. A callable takes `cv_results_` and returns the winner's index.
+    keep_predictions : {"scores", "labels", False}, default="scores"
+        "scores" keeps predicted labels with probabilities or decision values. Past 1 GB they go
+        to disk.
     n_jobs : int, default=None
     journal : path, default=None
         A file to which each trial is appended as it ends, and from which a study resumes.
     random_state : int, RandomState or Generator, default=None
-        Seeds the design, and every unset `random_state` of the estimator and the splitter.
+        Seeds the design, and every unset seed of the estimator and the splitter.
     error_score : float or "raise", default=nan
     verbose : int, default=0
         1 shows a progress bar with the time left.
 
     Attributes
     ----------
+    study_ : Study
+        All that is known. After an interruption it holds the trials that had ended.
     anova_ : DataFrame
         The ANOVA table of the primary metric.
     anovas_ : dict of DataFrame
-        The tables of all metrics.
+        The tables of all metrics, computed on first use.
     analysis_ : FactorialAnova
     results_ : DataFrame
-        One row a trial. After an interruption it holds those that had ended.
+        One row a trial.
     cv_results_ : dict
         As in `GridSearchCV`, with `tied_with_best`, `confirmation` and every metric's mean.
     design_ : DataFrame
-        The candidates' levels, confirmation runs last.
+        The candidates' levels, in the order of `cv_results_`.
     baselines_ : DataFrame
         Scores of guesses that ignore the features, averaged over the splits.
     confusion_matrices_ : sequence of ndarray, or None
         For a classifier, one matrix a row of `results_`.
     best_index_, best_params_, best_score_, best_estimator_, refit_time_, scorer_, n_splits_
         As in `GridSearchCV`.
+    threshold_ : float
+        Under `threshold="tune"`, the winner's cut on the minority's probability or decision
+        value. With more than two classes, the power of `PriorShiftClassifier`.
     primary_metric_ : str
     minority_ : list
     seed_ : int
@@ -115,29 +135,33 @@ class FactorialSearchCV(Findings, WinnerProxy):
     >>> X, digit = load_digits(return_X_y=True)
     >>> tree = DecisionTreeClassifier(max_depth=2, random_state=0)
     >>> grid = {"class_weight": [None, "balanced"], "criterion": ["gini", "entropy"]}
-    >>> search = FactorialSearchCV(tree, grid, scoring="minority_recall").fit(X, digit == 8)
+    >>> search = FactorialSearchCV(tree, grid, scoring="minority_f1").fit(X, digit == 8)
     >>> search.anova_.query("p_corr < 0.05")["Source"].tolist()
     ['class_weight']
     """
 
     def __init__(
         self,
-        estimator: Any,
-        param_grid: Mapping[str, Sequence[Any]],
+        estimator: Estimator,
+        param_grid: ParamGrid,
         *,
-        design: Any = "full",
+        design: Design = "full",
         n_runs: int | None = None,
+        max_trials: int | None = None,
+        max_time: float | None = None,
         order: int = 2,
-        scoring: Any = None,
-        minority: Any = None,
-        cv: Any = None,
+        scoring: ScoringArgument = None,
+        minority: object = None,
+        threshold: str | None = None,
+        cv: CvArgument = None,
         n_repeats: int = 1,
         error: str = "auto",
         alpha: float = 0.05,
-        refit: Any = True,
+        refit: RefitArgument = True,
+        keep_predictions: str | bool = "scores",
         n_jobs: int | None = None,
         journal: str | PathLike[str] | None = None,
-        random_state: Any = None,
+        random_state: RandomState = None,
         error_score: float | str = np.nan,
         verbose: int = 0,
     ) -> None:
@@ -145,146 +169,318 @@ class FactorialSearchCV(Findings, WinnerProxy):
         self.param_grid = param_grid
         self.design = design
         self.n_runs = n_runs
+        self.max_trials = max_trials
+        self.max_time = max_time
         self.order = order
         self.scoring = scoring
         self.minority = minority
+        self.threshold = threshold
         self.cv = cv
         self.n_repeats = n_repeats
         self.error = error
         self.alpha = alpha
         self.refit = refit
+        self.keep_predictions = keep_predictions
         self.n_jobs = n_jobs
         self.journal = journal
         self.random_state = random_state
         self.error_score = error_score
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
-        """Run the study. `params` are `groups` and fit parameters, as in `GridSearchCV`."""
-        with nullcontext() if self.journal is None else Journal(self.journal) as journal:
-            resumed = journal.seed if journal is not None and self.random_state is None else None
-            seed = draw_seed(self.random_state) if resumed is None else resumed
-            study, runs = plan_study(self, X, y, params, seed)
-            regressor = is_regressor(study.candidates.build(runs[0]))
-            baselines = [
-                study.scoring.baselines(study.y, s, regressor=regressor) for s in study.splits
-            ]
-            self._begin(study, baselines)
-            runner = Runner(study, journal, self.n_jobs, self.verbose)
+    # A search may be another's estimator, and these are newer than the journal's keys.
+    _added_parameters = ("max_trials", "max_time", "threshold", "keep_predictions")
 
-            self._run(runner, runs, "Trials", baselines)
-            check_some_finished(self.results_)
-            self._analyse(runner, len(runs))
-            if isinstance(self.design, str) and self.design == "fractional":
-                self._confirm(runner, baselines)
-        self._conclude(study)
-        warn_of_failures(self.results_)
-        for note in self.analysis_.notes:
-            # Unless failures took them, the lack of degrees of freedom was told before training.
-            if note != NO_ERROR_DF or not self._scores.usable(self.primary_metric_).all():
-                warnings.warn(note, AnovaWarning, stacklevel=2)
-        warn_of_baselines(self.primary_metric_, self.best_score_, self.baselines_)
+    anova_ = _of_study(lambda study: study.anova)
+    anovas_ = _of_study(lambda study: study.anovas)
+    analysis_ = _of_study(lambda study: study.findings.analysis)
+    results_ = _of_study(lambda study: study.results)
+    baselines_ = _of_study(lambda study: study.baselines)
+    confusion_matrices_ = _of_study(lambda study: study.confusion_matrices)
+    primary_metric_ = _of_study(lambda study: study.metric)
+    minority_ = _of_study(lambda study: study.setup.minority_labels)
+    n_splits_ = _of_study(lambda study: study.setup.n_splits)
+    seed_ = _of_study(lambda study: study.setup.seed)
+    versions_ = _of_study(lambda study: dict(study.setup.versions))
+
+    def fit(self, X: Rows, y: Rows = None, **params: Rows) -> Self:
+        """Run the study.
+
+        Parameters
+        ----------
+        X : array, table, sparse matrix or list
+        y : array-like of shape (n_rows,), default=None
+        **params : dict
+            `groups` and fit parameters, as in `GridSearchCV`.
+
+        Returns
+        -------
+        self
+        """
+        started, arguments = time.perf_counter(), self._arguments()
+        with self._running(arguments, X, y, params) as (preparation, runner):
+            for name in [name for name in vars(self) if name.endswith("_")]:
+                delattr(self, name)
+            grid = preparation.experiment.candidates.grid
+            try:
+                runner.run(schedule_for(arguments, preparation, runner, started))
+            finally:
+                self.study_ = runner.study()
+                self.design_ = grid.level_frame(self.study_.ledger.codes)
+            try:
+                self._conclude(arguments, preparation)
+            finally:
+                runner.close_journal(self.study_.ledger.chosen)
+        warn_of_findings(self.study_)
+        if (cut := tuned_cut(self.study_)) is not None:
+            self.threshold_ = cut
         if self.refit:
-            self._refit(study)
+            start = time.perf_counter()
+            self.best_estimator_ = refit_winner(runner, self.study_, cut)
+            self.refit_time_ = time.perf_counter() - start
         return self
 
-    def _begin(self, study: Study, baselines: Baselines) -> None:
-        for name in [name for name in vars(self) if name.endswith("_")]:
-            delattr(self, name)
-        scoring = study.scoring
-        self.seed_, self.versions_ = study.seed, dict(library_versions())
-        self.n_splits_, self.baselines_ = len(study.splits), mean_baselines(baselines)
-        known = scoring.classifier and scoring.minority is not None
-        self.minority_ = scoring.classes[scoring.minority].tolist() if known else []
+    def plan(self, X: Rows, y: Rows = None, **params: Rows) -> Plan:
+        """Time a few trials, and forecast the study. A journal keeps those trials for `fit`.
 
-    def _run(self, runner: Runner, runs: np.ndarray, label: str, baselines: Baselines) -> None:
-        study = runner.study
-        try:
-            runner.run(runs, label)
-        finally:
-            failure = np.nan if isinstance(self.error_score, str) else self.error_score
-            self.results_, self._metrics = trial_table(study, runner.outcomes, baselines, failure)
-            self.design_ = study.candidates.grid.level_frame(runner.runs)
-            self.confusion_matrices_ = None
-            if study.scoring.classifier:
-                confusions = [runner.outcomes[t].confusion for t in sorted(runner.outcomes)]
-                self.confusion_matrices_ = ConfusionMatrices(study.scoring.classes, confusions)
+        Parameters
+        ----------
+        X, y, **params
+            As for `fit`.
 
-    def _gather(self, runner: Runner, n_planned: int) -> None:
-        shape = (len(runner.runs), self.n_splits_, self.n_repeats)
-        self._scores = Scores(
-            runner.study.candidates.grid,
-            runner.runs,
-            n_planned,
-            {name: self.results_[name].to_numpy().reshape(shape) for name in self._metrics},
-            self.results_["status"].to_numpy(dtype=str).reshape(shape),
-            overlap_of(runner.study.splits),
-            self.alpha,
+        Returns
+        -------
+        Plan
+            `n_trials`, `seconds` and `detectable_effect`. It prints as a sentence.
+        """
+        arguments = self._arguments()
+        with self._running(arguments, X, y, params) as (preparation, runner):
+            plan = forecast(arguments, preparation, runner)
+            check_some_finished(runner.study())
+        return plan
+
+    def _arguments(self) -> Arguments:
+        return Arguments(**{name: getattr(self, name) for name in Arguments.__dataclass_fields__})
+
+    @contextmanager
+    def _running(
+        self, arguments: Arguments, X: Rows, y: Rows, params: dict[str, Rows]
+    ) -> Iterator[tuple[Preparation, Runner]]:
+        seed, journal, memory = draw_seed(self.random_state), None, None
+        with ExitStack() as stack:
+            if self.journal is not None:
+                journal = Journal(self.journal, seed, resumes_seed=self.random_state is None)
+                seed = stack.enter_context(journal).seed
+            preparation = settle_budget(arguments, prepare(self, arguments, X, y, params, seed))
+            experiment, setup = preparation.experiment, preparation.setup
+            if journal is not None:
+                memory = Memory(journal, experiment, setup, preparation.requested, self.max_trials)
+            yield preparation, Runner(experiment, setup, memory, self.n_jobs, self.verbose)
+
+    def _conclude(self, arguments: Arguments, preparation: Preparation) -> None:
+        study, scorers = self.study_, dict(preparation.scorers)
+        own_names = next((t.own_names for t in study.ledger.trials if t.own_names), ())
+        if isinstance(self.refit, str) and any(t.scores for t in study.ledger.trials):
+            scored = dict.fromkeys(name for t in study.ledger.trials for name in t.scores)
+            check_option("refit", self.refit, [*preparation.requested, *scored])
+        check_some_finished(study)
+        self.multimetric_ = bool(own_names) or arguments.has_several_metrics
+        names = [*(own_names or preparation.requested), study.metric]
+        keys = (
+            dict(zip(names, names, strict=True)) if self.multimetric_ else {"score": study.metric}
         )
+        table = cv_results(study, preparation.experiment.candidates.grid, keys)
+        if callable(self.refit):
+            best = self.refit(table)
+            if not isinstance(best, Integral) or not 0 <= int(best) < len(table["params"]):
+                raise ValueError(f"refit must return the index of a candidate, got {best!r}.")
+            self.study_ = study = study.with_choice(int(best))
+        self.cv_results_, self.best_index_ = table, study.best_index
+        self.best_params_ = table["params"][self.best_index_]
+        key = study.metric if self.multimetric_ else "score"
+        self.best_score_ = float(table[f"mean_test_{key}"][self.best_index_])
+        self._scorers = scorers
+        self._scorer = scorers["score" if study.metric in own_names else study.metric]
+        self.scorer_ = scorers if arguments.has_several_metrics else self._scorer
 
-    def _analyse(self, runner: Runner, n_planned: int) -> None:
-        self._gather(runner, n_planned)
-        primary = self.refit if isinstance(self.refit, str) else self._metrics[0]
-        check_option("refit", primary, self._metrics)
-        if not self._scores.eligible(primary).any():
-            raise StudyError(f"Every candidate's {primary} is NaN on some split. Check the scorer.")
-        analyses = {
-            name: self._scores.analyse(name, self.order, self.error)
-            for name in self._metrics
-            if self._scores.usable(name).any()
-        }
-        self.primary_metric_, self.analysis_ = primary, analyses[primary]
-        self.anovas_ = {name: analysis.table for name, analysis in analyses.items()}
-        self.anova_ = self.anovas_[primary]
+    def evaluate(
+        self, X_test: Rows, y_test: Rows, *, groups: Rows = None, sample_weight: Rows = None
+    ) -> pd.DataFrame:
+        """Score `best_estimator_` on rows that the search never saw. Later reports show it.
 
-    def _confirm(self, runner: Runner, baselines: Baselines) -> None:
-        grid, n_planned = runner.study.candidates.grid, len(runner.runs)
-        best = most_promising(
-            self.analysis_.predict,
-            runner.runs[:, grid.factors],
-            [grid.n_levels[i] for i in grid.factors],
-            min(n_planned // 10, _MOST_CONFIRMATIONS),
-        )
-        if len(best):
-            self._run(runner, grid.complete(best), "Confirming", baselines)
-            self._gather(runner, n_planned)
+        Parameters
+        ----------
+        X_test : as `X`
+        y_test : array-like of shape (n_rows,)
+        groups : array-like of shape (n_rows,), default=None
+            Marks rows that are not independent, such as one patient's. It widens the intervals.
+        sample_weight : array-like of shape (n_rows,), default=None
 
-    def _conclude(self, study: Study) -> None:
-        scorers, primary = self._fixed_scorers(study), self.primary_metric_
-        requested = [name for name in study.scoring.scorers if name in self._metrics]
-        self.multimetric_ = not requested or isinstance(self.scoring, list | tuple | set | Mapping)
-        keys = {name: name for name in [*(requested or self._metrics), primary]}
-        key = primary if self.multimetric_ else "score"
-        table = cv_results(
-            self._scores, self.results_, keys if self.multimetric_ else {key: primary}
-        )
-        table["tied_with_best"] = self._scores.ties(primary, self.analysis_)
-        self.cv_results_ = table
-        best = self.refit(table) if callable(self.refit) else table[f"rank_test_{key}"].argmin()
-        if not isinstance(best, Integral) or not 0 <= int(best) < len(table["params"]):
-            raise ValueError(f"refit must return the index of a candidate, got {best!r}.")
-        self.best_index_, self.best_params_ = int(best), table["params"][best]
-        self.best_score_ = float(table[f"mean_test_{key}"][best])
-        self._scorer = scorers.get(primary) or next(iter(scorers.values()))
-        self.scorer_ = scorers if self.multimetric_ and requested else self._scorer
+        Returns
+        -------
+        DataFrame
+            One row a metric, the primary one first: `value`, and `low` and `high` at confidence
+            1 - `alpha`. A scorer that needs the model has no interval.
+        """
+        model, setup = self._fitted(), self.study_.setup
+        table = evaluate(model, setup, self._scorers, X_test, y_test, groups, sample_weight)
+        self.study_ = self.study_.with_evaluation(table.copy())
+        return table
 
-    def _fixed_scorers(self, study: Study) -> dict[str, Any]:
-        """Return scorers that keep the study's minority on whatever rows they later get."""
-        scoring, primary = study.scoring, self.primary_metric_
-        scorers = dict(scoring.scorers)
-        if primary not in scorers and primary in scoring.recorded:
-            scorers[primary] = get_scorer(primary, minority=self.minority_ or None)
-        for name, (metric, rare) in scoring.named.items():
-            if rare is not None:
-                scorers[name] = get_scorer(metric, minority=scoring.classes[rare].tolist())
-        return scorers
+    def analyze(
+        self,
+        metric: MetricArgument = None,
+        order: int | None = None,
+        error: str | None = None,
+        *,
+        threshold: str | None = None,
+    ) -> FactorialAnova:
+        """Analyse the same trials for another metric, model or error term, without training.
 
-    def _refit(self, study: Study) -> None:
-        start = time.perf_counter()
-        run = self._scores.runs[self.best_index_]
-        model = study.candidates.seeded(run, derived_seed(study.seed, 0), replace=False)
-        stage = Stage(study.X, study.y, study.params, study.scoring.n_rows)
-        with honouring_ctrl_c():
-            model, _, _ = finish(model, stage)
-        self.best_estimator_ = model
-        self.refit_time_ = time.perf_counter() - start
+        Parameters
+        ----------
+        metric, order, error, threshold
+            As in `Study.analyze`.
+
+        Returns
+        -------
+        FactorialAnova
+        """
+        return self._study().analyze(metric, order, error, threshold=threshold)
+
+    def confusion_matrix(self, candidate: int | None = None) -> pd.DataFrame:
+        """Count a candidate's test rows by true and predicted class, each row once.
+
+        Parameters
+        ----------
+        candidate : int, default=None
+            By default the winner.
+
+        Returns
+        -------
+        DataFrame
+            True classes in rows.
+        """
+        return self._study().confusion_matrix(candidate)
+
+    def class_report(self, candidate: int | None = None) -> pd.DataFrame:
+        """Score each class on a candidate's pooled test rows.
+
+        Parameters
+        ----------
+        candidate : int, default=None
+            By default the winner.
+
+        Returns
+        -------
+        DataFrame
+            As `class_report`.
+        """
+        return self._study().class_report(candidate)
+
+    def summary(self, metric: MetricArgument = None) -> str:
+        """Say in plain words what matters, what won, and what went wrong.
+
+        Parameters
+        ----------
+        metric : str or scorer, default=None
+            By default the primary one.
+
+        Returns
+        -------
+        str
+        """
+        return self._study().summary(metric)
+
+    def report(self, path: str | PathLike[str], metric: MetricArgument = None) -> Path:
+        """Write the study as one self-contained HTML page.
+
+        Parameters
+        ----------
+        path : path
+        metric : str or scorer, default=None
+            By default the primary one.
+
+        Returns
+        -------
+        Path
+            The page's full path.
+        """
+        return self._study().report(path, metric)
+
+    def score(self, X: Rows, y: Rows = None, **params: Rows) -> float:
+        """Score `best_estimator_` by the primary metric.
+
+        Parameters
+        ----------
+        X, y
+            As for `fit`.
+        **params : dict
+            For the scorer.
+
+        Returns
+        -------
+        float
+        """
+        model, name = self._fitted(), self.primary_metric_
+        routed = route(self, "score", params, self._routed_scorers()).by_scorer
+        score = self._scorer(model, X, y, **routed.get(name, next(iter(routed.values()))))
+        return score[name] if isinstance(score, Mapping) else score
+
+    score_samples = delegated("score_samples")
+    transform = delegated("transform")
+    inverse_transform = delegated("inverse_transform")
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Say how metadata reaches the estimator, the splitter and the scorers.
+
+        Returns
+        -------
+        MetadataRouter
+        """
+        return metadata_router(self, self._example(), self.cv, self._routed_scorers())
+
+    def _routed_scorers(self) -> dict[str, Scorer]:
+        """The default metric is routed as the estimator's own `score`, as in `GridSearchCV`."""
+        example = self._example()
+        labelled = is_classifier(example) or is_outlier_detector(example)
+        requested = requested_metrics(self.scoring, default=None)
+        return {n: as_scorer(given, example, labelled=labelled) for n, given in requested.items()}
+
+    def _study(self) -> Study:
+        if not hasattr(self, "study_"):
+            check_is_fitted(self)
+        return self.study_
+
+    def _example(self) -> Estimator:
+        return example_of(self.estimator, self.param_grid)
+
+    def _template(self) -> Estimator:
+        if not self.refit:
+            raise AttributeError("refit=False keeps no model. Pass refit=True to predict.")
+        return self.best_estimator_ if hasattr(self, "best_estimator_") else self._example()
+
+    def _fitted(self) -> Estimator:
+        check_is_fitted(self)
+        if not hasattr(self, "best_estimator_"):
+            raise NotFittedError("This search kept no model. Fit it with refit=True.")
+        return self.best_estimator_
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "best_index_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        inner = get_tags(self._example())
+        tags.estimator_type, tags.input_tags = inner.estimator_type, inner.input_tags
+        tags.classifier_tags, tags.regressor_tags = inner.classifier_tags, inner.regressor_tags
+        tags.target_tags, tags.transformer_tags = inner.target_tags, inner.transformer_tags
+        return tags
+
+    def _repr_mimebundle_(self, **kwargs: object) -> dict[str, str]:
+        if not self.__sklearn_is_fitted__():
+            return super()._repr_mimebundle_(**kwargs)
+        return {"text/plain": repr(self), "text/html": self.study_._repr_html_()}
+
+    @property
+    def _repr_html_(self) -> Callable[[], str]:
+        return self.study_._repr_html_ if self.__sklearn_is_fitted__() else super()._repr_html_

@@ -1,22 +1,123 @@
 """Choose the splits, and refuse those that would leak or leave a class out."""
 
 import copy
+import math
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
 
 import numpy as np
-from sklearn.model_selection import GroupKFold, PredefinedSplit, StratifiedGroupKFold, check_cv
+import pandas as pd
+from sklearn.model_selection import (
+    GroupKFold,
+    PredefinedSplit,
+    StratifiedGroupKFold,
+    TimeSeriesSplit,
+    check_cv,
+)
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from imbalance_sk._rows import count_rows
+from imbalance_sk._types import Rows, Splitter
+from imbalance_sk.exceptions import SamplingWarning
+from imbalance_sk.execution import Split
+from imbalance_sk.metrics import Truth
+from imbalance_sk.model_selection._arguments import CvArgument
+from imbalance_sk.model_selection._copies import oversampled_copies
+from imbalance_sk.model_selection._targets import class_sizes
+from imbalance_sk.study import Question, Target, perfect_score
 
-Split = tuple[np.ndarray, np.ndarray]
+_DEFAULT_SPLITS = 5
 
 
-def choose_splitter(cv: Any, y: Any, groups: Any, *, classifier: bool, seed: int) -> Any:
-    if groups is not None and (cv is None or isinstance(cv, Integral)):
-        return (StratifiedGroupKFold if classifier else GroupKFold)(5 if cv is None else cv)
-    splitter = check_cv(cv, y, classifier=classifier)
+@dataclass(frozen=True)
+class Splitting:
+    splits: list[Split]
+    units: np.ndarray | None = None
+    """Each row's group, where rows are not independent."""
+    notes: tuple[str, ...] = ()
+
+    @property
+    def overlap(self) -> float:
+        """Test size over training size."""
+        return sum(len(s.test) for s in self.splits) / sum(len(s.train) for s in self.splits)
+
+
+def is_default(cv: CvArgument) -> bool:
+    return cv is None or isinstance(cv, Integral)
+
+
+def least_splits(cv: CvArgument) -> int:
+    """Return a lower bound on the number of splits that needs no data."""
+    if cv is None or isinstance(cv, int):
+        return cv or _DEFAULT_SPLITS
+    return getattr(cv, "n_splits", 1) * getattr(cv, "n_repeats", 1)
+
+
+def split_rows(
+    cv: CvArgument,
+    X: Rows,
+    y: Rows,
+    params: Mapping[str, Rows],
+    *,
+    labels: Truth | None,
+    seed: int,
+    check_count: Callable[[int], None],
+) -> Splitting:
+    """`labels` is given for a classifier, and `check_count` may refuse the number of splits."""
+    groups = params.get("groups")
+    splitter = _choose_splitter(cv, y, groups, stratify=labels is not None, seed=seed)
+    if isinstance(splitter, PredefinedSplit) or groups is None:
+        params = {name: value for name, value in params.items() if name != "groups"}
+    copies = None if labels is None or groups is not None else oversampled_copies(X, labels)
+    with warnings.catch_warnings():
+        # Where a class is too small for the folds and it matters, a later error says so.
+        warnings.filterwarnings("ignore", "The least populated class", UserWarning)
+        warnings.filterwarnings("ignore", "The groups parameter is ignored", UserWarning)
+        if hasattr(splitter, "get_n_splits"):
+            check_count(splitter.get_n_splits(X, y, **params))
+        if copies and labels is not None and is_default(cv):
+            splits = copies.splits(labels, least_splits(cv))
+        else:
+            everything = np.arange(count_rows(X))
+            splits = [
+                Split(everything[a], everything[b]) for a, b in splitter.split(X, y, **params)
+            ]
+    if not splits or not all(len(train) and len(test) for train, test in splits):
+        raise ValueError(f"cv={splitter!r} gave no splits, or one with an empty side.")
+    if groups is not None:
+        units = pd.factorize(np.asarray(groups).ravel(), use_na_sentinel=False)[0]
+        if not _uses_groups(splitter) and (leak := _first_leak(splits, units)):
+            raise ValueError(
+                f"cv ignores groups: split {leak[0]} has rows of group "
+                f"{np.asarray(groups).ravel().tolist()[leak[1]]!r} on both sides. Use "
+                "StratifiedGroupKFold or GroupKFold, or leave cv out."
+            )
+        return Splitting(splits, units)
+    if copies:
+        consequence = "Copies are kept on one side of each split, but count in the test rows."
+        if _first_leak(splits, copies.groups):
+            consequence = "cv puts copies on both sides of a split, so the scores are too high."
+        note = (
+            f"{copies.finding} {consequence} Pass the original rows, and resample in the pipeline."
+        )
+        warnings.warn(note, SamplingWarning, stacklevel=4)
+        return Splitting(splits, copies.groups, (note,))
+    if isinstance(splitter, TimeSeriesSplit):
+        # Neighbouring rows err together, so the units are stretches.
+        return Splitting(splits, np.arange(count_rows(X)) // math.isqrt(len(splits[0].test)))
+    return Splitting(splits)
+
+
+def _choose_splitter(
+    cv: CvArgument, y: Rows, groups: Rows, *, stratify: bool, seed: int
+) -> Splitter:
+    if groups is not None and is_default(cv):
+        return (StratifiedGroupKFold if stratify else GroupKFold)(
+            _DEFAULT_SPLITS if cv is None else cv
+        )
+    splitter = check_cv(cv, y, classifier=stratify)
     built_in = type(cv).__module__.startswith("sklearn.") and not isinstance(cv, PredefinedSplit)
     if groups is not None and built_in and not _uses_groups(splitter):
         raise ValueError(
@@ -29,53 +130,50 @@ def choose_splitter(cv: Any, y: Any, groups: Any, *, classifier: bool, seed: int
     return splitter
 
 
-def least_splits(cv: Any) -> int:
-    """Return a lower bound on the number of splits that needs no data."""
-    if cv is None or isinstance(cv, int):
-        return cv or 5
-    return getattr(cv, "n_splits", 1) * getattr(cv, "n_repeats", 1)
+def _uses_groups(splitter: Splitter) -> bool:
+    request = get_routing_for_object(splitter)
+    return bool(getattr(getattr(request, "split", None), "requests", {}).get("groups"))
 
 
-def _uses_groups(splitter: Any) -> bool:
-    return bool(get_routing_for_object(splitter).consumes("split", ["groups"]))
-
-
-def list_splits(splitter: Any, X: Any, y: Any, groups: Any, params: dict[str, Any]) -> list[Split]:
-    if groups is not None and not isinstance(splitter, PredefinedSplit):
-        params = {**params, "groups": groups}
-    everything = np.arange(count_rows(X))
-    splits = [(everything[a], everything[b]) for a, b in splitter.split(X, y, **params)]
-    if not splits or not all(len(train) and len(test) for train, test in splits):
-        raise ValueError(f"cv={splitter!r} gave no splits, or one with an empty side.")
-    if groups is not None and not _uses_groups(splitter):
-        for i, (train, test) in enumerate(splits):
-            if len(both := np.intersect1d(np.asarray(groups)[train], np.asarray(groups)[test])):
-                raise ValueError(
-                    f"cv ignores groups: split {i} has rows of group {both.tolist()[0]!r} on both "
-                    "sides. Use StratifiedGroupKFold or GroupKFold, or leave cv out."
-                )
-    return splits
-
-
-def check_classes(
-    splits: list[Split], classes: np.ndarray, codes: np.ndarray, needed: dict[str, np.ndarray]
-) -> None:
-    """`needed` gives, by metric, the classes that test rows must hold."""
+def _first_leak(splits: list[Split], units: np.ndarray) -> tuple[int, int] | None:
+    """Return a split, and a test row of it whose unit is also trained on."""
     for i, (train, test) in enumerate(splits):
-        sides = [("training", train, "the model", np.arange(len(classes)))]
-        sides += [("test", test, f"the metric {name!r}", wanted) for name, wanted in needed.items()]
-        for side, rows, user, wanted in sides:
-            present = np.bincount(codes[rows], minlength=len(classes)) > 0
-            if len(lacking := wanted[~present[wanted]]):
-                raise ValueError(
-                    f"The {side} rows of split {i} lack class {classes.tolist()[lacking[0]]!r}, "
-                    f"which {user} needs. That class has {(codes == lacking[0]).sum()} rows in "
-                    "all. Use fewer or stratified splits, or merge or drop the class."
+        if (leaked := np.isin(units[test], units[train])).any():
+            return i, int(test[leaked.argmax()])
+    return None
+
+
+def check_training_classes(splits: list[Split], truth: Truth) -> None:
+    for i, (train, _) in enumerate(splits):
+        if len(lacking := np.flatnonzero(class_sizes(truth, train) == 0)):
+            raise _lacking_class_error("training", i, lacking[0], "the model", truth)
+
+
+def check_test_classes(target: Target, questions: list[Question]) -> None:
+    """Refuse a split on which a metric would be undefined, or unfair to a perfect model."""
+    truth = target.truth
+    for i, test in enumerate(target.tests):
+        if not len(absent := np.flatnonzero(class_sizes(truth, test) == 0)):
+            continue
+        for question in questions:
+            lacking = np.intersect1d(absent, question.metric.needed_classes(truth.n_classes))
+            if not question.metric.has_gradients:
+                whole = perfect_score(question, target, target.tested)
+                unfair = (
+                    np.isfinite(whole) and not perfect_score(question, target, test) >= whole - 1e-9
                 )
+                lacking = absent if unfair else lacking
+            if len(lacking):
+                user = f"the metric {question.name!r}"
+                raise _lacking_class_error("test", i, int(lacking[0]), user, truth)
 
 
-def overlap_of(splits: list[Split]) -> float:
-    """Mean test size over mean training size, or 0 for a single split."""
-    if len(splits) == 1:
-        return 0.0
-    return sum(len(test) for _, test in splits) / sum(len(train) for train, _ in splits)
+def _lacking_class_error(
+    side: str, split: int, position: int, user: str, truth: Truth
+) -> ValueError:
+    return ValueError(
+        f"The {side} rows of split {split} lack class "
+        f"{np.asarray(truth.classes).tolist()[position]!r}, which {user} needs. That class has "
+        f"{(truth.values == position).sum()} rows in all. Use fewer or stratified splits, or merge "
+        "or drop the class."
+    )

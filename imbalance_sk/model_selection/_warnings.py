@@ -2,41 +2,69 @@
 
 import warnings
 
-import numpy as np
-import pandas as pd
-from sklearn.exceptions import FitFailedWarning
+from sklearn.exceptions import FitFailedWarning, UndefinedMetricWarning
 
-from imbalance_sk.exceptions import BaselineWarning, StudyError
-from imbalance_sk.model_selection._trials import FINISHED
-from imbalance_sk.reporting import beats_baselines, describe_trial
+from imbalance_sk.exceptions import AnovaWarning, BaselineWarning, StudyError
+from imbalance_sk.reporting import COPIED_REPEATS, describe_trial, unmet_target
+from imbalance_sk.stats import NO_ERROR_DF
+from imbalance_sk.study import Status, Study, mean_baselines, unbeaten_baselines
 
 
-def check_some_finished(results: pd.DataFrame) -> None:
-    unfinished = results[~results["status"].isin(FINISHED)]
-    if unfinished["candidate"].nunique() == results["candidate"].nunique():
-        what = "trials" if len(unfinished) == len(results) else "candidates had a trial that"
+def check_some_finished(study: Study) -> None:
+    ledger = study.ledger
+    unfinished = ledger.has(Status.FAILED, Status.DIVERGED)
+    if ledger.candidates_with(unfinished).all():
+        what = "trials" if unfinished.all() else "candidates had a trial that"
+        first = describe_trial(study, ledger.trials[unfinished.argmax()])
+        raise StudyError(f"All {what} failed or diverged. The first was {first}")
+    if not study.findings.is_sound.any():
+        causes = (describe_trial(study, trial) for trial in ledger.trials if trial.message)
         raise StudyError(
-            f"All {what} failed or diverged. The first was {describe_trial(unfinished.iloc[0])}"
+            f"Every candidate's {study.metric} is NaN on some split. "
+            f"{next(causes, 'Check the scorer.')}"
         )
 
 
-def warn_of_failures(results: pd.DataFrame) -> None:
-    if len(failed := results[results["status"] == "failed"]):
-        warnings.warn(
-            f"{len(failed)} of {len(results)} trials failed, so their candidates "
-            "cannot win and leave the ANOVA; results_['message'] has each cause. The "
-            f"first was {describe_trial(failed.iloc[0])}",
+def warn_of_findings(study: Study) -> None:
+    def warn(message: str, category: type[Warning]) -> None:
+        warnings.warn(message, category, stacklevel=4)
+
+    trials, findings = study.ledger.trials, study.findings
+    if failed := [trial for trial in trials if trial.status is Status.FAILED]:
+        warn(
+            f"{len(failed)} of {len(trials)} trials failed, so their candidates cannot win and "
+            "leave the ANOVA; results_['message'] has each cause. The first was "
+            f"{describe_trial(study, failed[0])}",
             FitFailedWarning,
-            stacklevel=3,
         )
-
-
-def warn_of_baselines(metric: str, best_score: float, baselines: pd.DataFrame) -> None:
-    if not beats_baselines(best_score, baselines, metric):
-        warnings.warn(
-            f"The best candidate's {metric}, {best_score:.3f}, does not beat the "
-            f"{baselines[metric].idxmax()} baseline's {np.nanmax(baselines[metric]):.3f}. It may "
-            "have learnt nothing: check the features, the labels and the levels.",
+    if unscored := [trial for trial in trials if trial.status.is_finished and trial.message]:
+        warn(
+            f"Scoring failed in {len(unscored)} of {len(trials)} trials, which keep their other "
+            f"metrics. The first was {describe_trial(study, unscored[0])}",
+            UserWarning,
+        )
+    for note in findings.analysis.notes:
+        # Unless failures took them, the lack of degrees of freedom was told before training.
+        if (
+            note != NO_ERROR_DF
+            or not findings.has_all_scores.all()
+            or len(trials) > len(findings.means)
+        ):
+            warn(note, AnovaWarning)
+    if study.ledger.repeats_are_copies:
+        warn(COPIED_REPEATS, AnovaWarning)
+    if (unmet := unmet_target(study)) is not None:
+        warn(unmet, UndefinedMetricWarning)
+    baselines = mean_baselines(study.setup, findings.question)
+    if unbeaten := unbeaten_baselines(findings, study.best_index, baselines):
+        kind = unbeaten[0]
+        cause = "It flags rows too freely to be of use: consider a metric that counts false alarms."
+        if unbeaten != ["always_rare"]:
+            cause = "It may have learnt nothing: check the features, the labels and the levels."
+        warn(
+            f"The best candidate's {study.metric}, {study.best_score:.3f}, does not beat the "
+            f"{kind} baseline's {baselines[kind]:.3f}"
+            + "".join(f", nor the {k} baseline's {baselines[k]:.3f}" for k in unbeaten[1:])
+            + f". {cause}",
             BaselineWarning,
-            stacklevel=3,
         )

@@ -11,8 +11,11 @@ from typing import Any
 
 import matplotlib
 import numpy as np
+import pandas as pd
 from matplotlib import font_manager
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.container import BarContainer
 from matplotlib.figure import Figure
 
 # Okabe and Ito's palette, which stays distinct under colour blindness.
@@ -69,7 +72,7 @@ class _CodeWrapper(textwrap.TextWrapper):
     wordsep_re = re.compile(r"(\s+|\S+?(?:__|[(=]))")
 
 
-def wrapped(value: Any, width: int = 24) -> str:
+def wrapped(value: object, width: int = 24) -> str:
     text = str(value)
     n_wide = sum(unicodedata.east_asian_width(letter) in "WF" for letter in text)
     width = max(1, width * len(text) // max(len(text) + n_wide, 1))
@@ -77,7 +80,7 @@ def wrapped(value: Any, width: int = 24) -> str:
 
 
 def rows_axes(
-    ax: Axes | None, labels: Iterable[Any], *, least_lines: float = 1, extra: float = 1.1
+    ax: Axes | None, labels: Iterable[object], *, least_lines: float = 1, extra: float = 1.1
 ) -> tuple[Axes, np.ndarray]:
     """Return axes with one labelled row a label, from the top, and the rows' positions."""
     texts = ["\n".join(wrapped(line) for line in str(label).split("\n")) for label in labels]
@@ -91,7 +94,12 @@ def rows_axes(
     return ax, positions
 
 
-def legend(ax: Axes, handles: Sequence[Any], labels: Iterable[Any], title: Any = None) -> None:
+def legend(
+    ax: Axes,
+    handles: Sequence[Artist | BarContainer],
+    labels: Iterable[object],
+    title: object = None,
+) -> None:
     """Put a legend above the axes, where it hides nothing."""
     texts = [wrapped(label, 34) for label in labels]
     longest = max(len(line) for text in texts for line in text.split("\n"))
@@ -122,7 +130,9 @@ def series_style(i: int) -> dict[str, Any]:
     return {"color": COLOURS[i % len(COLOURS)], "marker": MARKERS[(i + i // 8) % len(MARKERS)]}
 
 
-def grouped_bars(ax: Axes, positions: np.ndarray, series: Sequence[Any]) -> list[Any]:
+def grouped_bars(
+    ax: Axes, positions: np.ndarray, series: Sequence[pd.Series]
+) -> list[BarContainer]:
     thickness = max(1, 0.6 * len(series)) / len(series)
     return [
         ax.barh(

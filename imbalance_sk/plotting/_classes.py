@@ -1,7 +1,7 @@
 """Figures of per-class results."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,23 +17,39 @@ from imbalance_sk.plotting._canvas import (
     series_style,
     wrapped,
 )
+from imbalance_sk.plotting._sources import StudyLike, study_of
+
+Model: TypeAlias = StudyLike | pd.DataFrame
 
 _METRICS = ("recall", "precision", "f1", "g_mean", "p_mean", "specificity")
 _MOST_CLASSES = 20
+_MOST_LABELLED_CLASSES = 12
 
 
-def _reports(models: Any) -> dict[Any, pd.DataFrame]:
-    named = models if isinstance(models, Mapping) else {None: models}
+def _reports(models: Model | Mapping[str, Model]) -> dict[str | None, pd.DataFrame]:
+    named: Mapping = models if isinstance(models, Mapping) else {None: models}
     return {
-        name: model if isinstance(model, pd.DataFrame) else model.class_report()
+        name: model if isinstance(model, pd.DataFrame) else study_of(model).class_report()
         for name, model in named.items()
     }
 
 
-def plot_class_scores(models: Any, *, metric: str = "recall", ax: Axes | None = None) -> Axes:
+def plot_class_scores(
+    models: Model | Mapping[str, Model], *, metric: str = "recall", ax: Axes | None = None
+) -> Axes:
     """Draw one bar a class and model, rarest class first, for at most twenty classes.
 
-    `models` is a fitted search (its winner), a `class_report`, or a dict of these by name.
+    Parameters
+    ----------
+    models : Study, fitted search, `class_report` or dict of these
+        A study stands for its winner.
+    metric : str, default="recall"
+        A column of `class_report`.
+    ax : Axes, default=None
+
+    Returns
+    -------
+    Axes
     """
     check_option("metric", metric, _METRICS)
     reports = _reports(models)
@@ -53,13 +69,28 @@ def plot_class_scores(models: Any, *, metric: str = "recall", ax: Axes | None = 
 
 
 def plot_radar(
-    models: Any, *, metric: str = "recall", label: Any = None, ax: Axes | None = None
+    models: Model | Mapping[str, Model],
+    *,
+    metric: str = "recall",
+    label: object = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """Draw one polygon a model, with one spoke a class. `ax` must be polar.
 
-    With a class's `label`, the spokes are that class's metrics instead. So they are for the
-    rarest class where there are fewer than three classes or over twenty. `models` is as in
-    `plot_class_scores`.
+    Parameters
+    ----------
+    models : Study, fitted search, `class_report` or dict of these
+        A study stands for its winner.
+    metric : str, default="recall"
+        A column of `class_report`.
+    label : class label, default=None
+        With one, the spokes are that class's metrics. So they are for the rarest class where there
+        are fewer than three classes or over twenty.
+    ax : Axes, default=None
+
+    Returns
+    -------
+    Axes
     """
     check_option("metric", metric, _METRICS)
     if ax is not None and ax.name != "polar":
@@ -95,13 +126,21 @@ def plot_radar(
     return ax
 
 
-def plot_confusion_matrix(study: Any, *, ax: Axes | None = None) -> Axes:
+def plot_confusion_matrix(study: Model | np.ndarray, *, ax: Axes | None = None) -> Axes:
     """Draw the share of each true class that goes to each predicted class.
 
-    `study` is a fitted search, whose winner's trials are pooled, or a matrix of counts with true
-    classes in rows.
+    Parameters
+    ----------
+    study : Study, fitted search or matrix
+        A study stands for its winner. A matrix has true classes in rows.
+    ax : Axes, default=None
+
+    Returns
+    -------
+    Axes
     """
-    matrix = study.confusion_matrix() if hasattr(study, "fit") else pd.DataFrame(study)
+    is_matrix = isinstance(study, pd.DataFrame | np.ndarray | list)
+    matrix = pd.DataFrame(study) if is_matrix else study_of(study).confusion_matrix()  # type: ignore[arg-type]
     counts, n = matrix.to_numpy(float), len(matrix)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), np.finfo(float).tiny)
     ticks = np.arange(0, n, -(-n // _MOST_CLASSES))
@@ -119,8 +158,26 @@ def plot_confusion_matrix(study: Any, *, ax: Axes | None = None) -> Axes:
     ax.set_xticks(ticks, labels, rotation=90 * upright, **text)
     ax.set_yticks(ticks, labels, **text)
     ax.set(xlabel="Predicted class", ylabel="True class")
-    ax.figure.colorbar(image, ax=ax, shrink=0.7, format=lambda share, _: f"{share:.0%}")
-    for i, j in np.argwhere(shares >= 0.005) if n <= 12 else ():
-        colour, size = "white" if shares[i, j] > 0.6 else "black", "x-small" if n > 5 else None
-        ax.text(j, i, f"{100 * shares[i, j]:.0f}", ha="center", va="center", c=colour, size=size)
+    ax.figure.colorbar(
+        image,
+        ax=ax,
+        shrink=0.7,
+        label="Share of the true class",
+        format=lambda share, _: f"{share:.0%}",
+    )
+    if n > _MOST_LABELLED_CLASSES:
+        return ax
+    for i, j in np.argwhere(shares >= 0.005 if n > 5 else counts >= 0):
+        colour = "white" if shares[i, j] > 0.6 else "black"
+        cell = f"{shares[i, j]:.0%}"
+        if n <= 5:
+            rounded_away = counts[i, j] > 0 and cell in ("0%", "100%") and shares[i, j] < 1
+            cell = f"{shares[i, j]:.1%}" if rounded_away else cell
+            cell += (
+                f"\n{counts[i, j]:,.0f} of {counts[i].sum():,.0f}"
+                if n <= 3
+                else f"\n({counts[i, j]:,.0f})"
+            )
+        size = "xx-small" if n > 8 else "x-small" if n > 2 else None
+        ax.text(j, i, cell, ha="center", va="center", c=colour, size=size)
     return ax

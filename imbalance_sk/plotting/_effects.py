@@ -1,6 +1,6 @@
 """Figures of ANOVA tables."""
 
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -20,19 +20,21 @@ from imbalance_sk.plotting._canvas import (
     rows_axes,
     wrapped,
 )
-from imbalance_sk.stats import analysis_of, compare_studies, evidence
+from imbalance_sk.plotting._sources import StudyLike
+from imbalance_sk.stats import FactorialAnova, analysis_of, compare_studies, evidence
+from imbalance_sk.study import MetricArgument
 
 _MOST_EFFECTS = 12
 _FILLS = {"clear": COLOURS[0], "likely": "#8ecbf0", "not shown": "#c3c8cf", "not testable": "white"}
 
 
-def _effects_of(study: Any, metric: str | None) -> pd.DataFrame:
+def _effects_of(
+    study: StudyLike | FactorialAnova | pd.DataFrame, metric: MetricArgument
+) -> pd.DataFrame:
     if isinstance(study, pd.DataFrame):
-        table, alpha = study, 0.05
-    else:
-        analysis = analysis_of(study, metric)
-        table, alpha = analysis.table, analysis.alpha
-    return table.iloc[:-1].assign(evidence=evidence(table, alpha))
+        return study.iloc[:-1].assign(evidence=evidence(study, 0.05))
+    analysis = analysis_of(study, metric)
+    return analysis.table.iloc[:-1].assign(evidence=analysis.evidence)
 
 
 def _stacked(source: str) -> str:
@@ -42,14 +44,30 @@ def _stacked(source: str) -> str:
 def _share_axis(ax: Axes, what: str, n_effects: int) -> None:
     ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-    cut = f"\n(largest {_MOST_EFFECTS} of {n_effects} effects)" * (n_effects > _MOST_EFFECTS)
-    ax.set_xlabel(what + cut)
+    if n_effects > _MOST_EFFECTS:
+        what += f"\n(largest {_MOST_EFFECTS} of {n_effects} effects)"
+    ax.set_xlabel(what)
 
 
-def plot_effects(study: Any, *, metric: str | None = None, ax: Axes | None = None) -> Axes:
+def plot_effects(
+    study: StudyLike | FactorialAnova | pd.DataFrame,
+    *,
+    metric: MetricArgument = None,
+    ax: Axes | None = None,
+) -> Axes:
     """Rank the twelve largest effects by their share of the variation, and mark the evidence.
 
-    `study` is a fitted search, a `FactorialAnova`, or an ANOVA table (read at alpha = 0.05).
+    Parameters
+    ----------
+    study : Study, fitted search, FactorialAnova or ANOVA table
+        A table is read at alpha = 0.05.
+    metric : str or scorer, default=None
+        By default the primary one.
+    ax : Axes, default=None
+
+    Returns
+    -------
+    Axes
     """
     effects = _effects_of(study, metric)
     top = effects.sort_values("n2", ascending=False, kind="stable").head(_MOST_EFFECTS)
@@ -67,12 +85,28 @@ def plot_effects(study: Any, *, metric: str | None = None, ax: Axes | None = Non
     return ax
 
 
-def plot_half_normal(study: Any, *, metric: str | None = None, ax: Axes | None = None) -> Axes:
+def plot_half_normal(
+    study: StudyLike | FactorialAnova | pd.DataFrame,
+    *,
+    metric: MetricArgument = None,
+    ax: Axes | None = None,
+) -> Axes:
     """Set effects against half-normal quantiles; those above the line stand out from the rest.
 
     It needs no error term, so it suits unreplicated fractions. The scale is the median effect's.
     An effect with several degrees of freedom is drawn as the one-degree effect that is equally
-    improbable. `study` is as in `plot_effects`.
+    improbable.
+
+    Parameters
+    ----------
+    study : Study, fitted search, FactorialAnova or ANOVA table
+    metric : str or scorer, default=None
+        By default the primary one.
+    ax : Axes, default=None
+
+    Returns
+    -------
+    Axes
     """
     effects = _effects_of(study, metric).query("SS > 0")
     if len(effects) < 3:
@@ -105,12 +139,26 @@ def plot_half_normal(study: Any, *, metric: str | None = None, ax: Axes | None =
 
 
 def plot_studies(
-    studies: Any, *, statistic: str = "n2", metric: str | None = None, ax: Axes | None = None
+    studies: Mapping[str, StudyLike | FactorialAnova] | pd.DataFrame,
+    *,
+    statistic: str = "n2",
+    metric: MetricArgument = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """Set the twelve largest effects of several studies side by side; a star marks p < 0.05.
 
-    `studies` is a dict of fitted searches, or the table of `compare_studies`. `statistic` is
-    "n2", "np2" or "p_scaled".
+    Parameters
+    ----------
+    studies : dict or DataFrame
+        Studies or fitted searches by name, or the table of `compare_studies`.
+    statistic : {"n2", "np2", "p_scaled"}, default="n2"
+    metric : str or scorer, default=None
+        By default the primary one.
+    ax : Axes, default=None
+
+    Returns
+    -------
+    Axes
     """
     titles = {"n2": "Share of the variation", "np2": "Partial η²", "p_scaled": "Min-max scaled p"}
     check_option("statistic", statistic, titles)

@@ -1,11 +1,11 @@
 """Figures of marginal means."""
 
 from collections.abc import Hashable
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from imbalance_sk.plotting._canvas import (
@@ -18,32 +18,52 @@ from imbalance_sk.plotting._canvas import (
     series_style,
     wrapped,
 )
-from imbalance_sk.stats import analysis_of
+from imbalance_sk.plotting._sources import StudyLike, study_of
+from imbalance_sk.stats import FactorialAnova, analysis_of
+from imbalance_sk.study import MetricArgument, mean_baselines, question_for
 
 _MOST_LEVELS = 12
 
 
-def _draw_means(ax: Axes, rows: np.ndarray, means: pd.DataFrame, **style: Any) -> Any:
+def _draw_means(ax: Axes, rows: np.ndarray, means: pd.DataFrame, series: int) -> Line2D:
     margin = (means["ci_high"] - means["mean"]).fillna(0).to_numpy()
     return ax.errorbar(
-        means["mean"].to_numpy(), rows, xerr=margin, markersize=5, elinewidth=0.9, **style
+        means["mean"].to_numpy(),
+        rows,
+        xerr=margin,
+        markersize=5,
+        elinewidth=0.9,
+        **series_style(series),
     )[0]
 
 
-def _score_axis(ax: Axes, analysis: Any) -> None:
+def _score_axis(ax: Axes, analysis: FactorialAnova) -> None:
     label = f"Mean {analysis.dv}\nwith {100 * (1 - analysis.alpha):g}% interval"
     ax.set_xlabel(label, **as_typed())
     ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
 
 
 def plot_main_effects(
-    study: Any, *factors: Hashable, metric: str | None = None, ax: Axes | None = None
+    study: StudyLike | FactorialAnova,
+    *factors: Hashable,
+    metric: MetricArgument = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """Draw each level's marginal mean with its interval, and a search's baselines.
 
-    `study` is a fitted search or a `FactorialAnova`. By default all factors are drawn, each with
-    at most twelve evenly spaced levels. A baseline so far away that it would flatten the figure
-    is given in the legend only.
+    Parameters
+    ----------
+    study : Study, fitted search or FactorialAnova
+        A baseline so far away that it would flatten the figure is given in the legend only.
+    *factors : str
+        By default all. Each has at most twelve evenly spaced levels.
+    metric : str or scorer, default=None
+        By default the primary one.
+    ax : Axes, default=None
+
+    Returns
+    -------
+    Axes
     """
     analysis = analysis_of(study, metric)
     factors = factors or tuple(analysis.factors)
@@ -54,30 +74,48 @@ def plot_main_effects(
     ticks, start = ax.get_yticklabels(), 0
     for table in tables:
         ticks[start].set_fontweight("bold")
-        _draw_means(ax, rows[start + 1 : start + 1 + len(table)], table, **series_style(0))
+        _draw_means(ax, rows[start + 1 : start + 1 + len(table)], table, 0)
         start += 1 + len(table)
     _score_axis(ax, analysis)
 
-    baselines = getattr(study, "baselines_", {}).get(analysis.dv, pd.Series()).dropna()
+    baselines = {}
+    if not isinstance(study, FactorialAnova):
+        setup = study_of(study).setup
+        baselines = mean_baselines(setup, question_for(setup, metric))
     low, high = ax.get_xlim()
     lines, names = [], []
-    for (name, value), dashes in zip(baselines.items(), ("--", ":"), strict=False):
-        style: dict[str, Any] = {"color": COLOURS[1], "linestyle": dashes}
+    for (name, value), dashes in zip(baselines.items(), ("--", ":", "-."), strict=False):
         near = low - (high - low) <= value <= high + (high - low)
-        lines.append(ax.axvline(value, **style) if near else ax.plot([], [], **style)[0])
-        names.append(f"{name} {value:,.4g}{' (off scale)' * (not near)}")
+        line = ax.axvline(value) if near else ax.plot([], [])[0]
+        line.set(color=COLOURS[1], linestyle=dashes)
+        lines.append(line)
+        names.append(f"{name} {value:,.4g}{'' if near else ' (off scale)'}")
     if lines:
         legend(ax, lines, names, "Baselines")
     return ax
 
 
 def plot_interaction(
-    study: Any, *factors: Hashable, metric: str | None = None, ax: Axes | None = None
+    study: StudyLike | FactorialAnova,
+    *factors: Hashable,
+    metric: MetricArgument = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """Draw the means of one factor's levels, with one line for each level of a second.
 
-    `study` is a fitted search or a `FactorialAnova`. Without two factors, the largest two-way
-    interaction is drawn. At most twelve rows and eight lines are shown, evenly spaced.
+    Parameters
+    ----------
+    study : Study, fitted search or FactorialAnova
+    *factors : str
+        Two factors; by default those of the largest two-way interaction. At most twelve rows and
+        eight lines are shown, evenly spaced.
+    metric : str or scorer, default=None
+        By default the primary one.
+    ax : Axes, default=None
+
+    Returns
+    -------
+    Axes
     """
     analysis = analysis_of(study, metric)
     shares = zip(analysis.effects, analysis.table["n2"].fillna(0), strict=False)
@@ -103,7 +141,7 @@ def plot_interaction(
     )
     offsets = np.linspace(-0.07, 0.07, len(kept_lines)) * len(kept_lines)
     handles = [
-        _draw_means(ax, rows + offset, means.iloc[kept_levels * len(lines) + j], **series_style(n))
+        _draw_means(ax, rows + offset, means.iloc[kept_levels * len(lines) + j], n)
         for n, (j, offset) in enumerate(zip(kept_lines, offsets, strict=True))
     ]
     ax.set_ylabel(wrapped(factors[0]), **as_typed())

@@ -1,24 +1,38 @@
 """Residual diagnostics."""
 
-from typing import Any
-
 from matplotlib.axes import Axes
 from scipy.special import ndtri
 
 from imbalance_sk._arguments import check_option
 from imbalance_sk.plotting._canvas import COLOURS, GREY, axes, evenly
-from imbalance_sk.stats import analysis_of
+from imbalance_sk.plotting._sources import StudyLike
+from imbalance_sk.stats import FactorialAnova, analysis_of
+from imbalance_sk.study import MetricArgument
 
 _MOST_POINTS = 2000
 
 
 def plot_residuals(
-    study: Any, *, kind: str = "fitted", metric: str | None = None, ax: Axes | None = None
+    study: StudyLike | FactorialAnova,
+    *,
+    kind: str = "fitted",
+    metric: MetricArgument = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """Draw residuals against "fitted" values or against "normal" quantiles.
 
-    `study` is a fitted search or a `FactorialAnova`. Of over 2,000 residuals, an even selection
-    by rank is drawn, which keeps the extremes.
+    Parameters
+    ----------
+    study : Study, fitted search or FactorialAnova
+        Of over 2,000 residuals, an even selection by rank is drawn, which keeps the extremes.
+    kind : {"fitted", "normal"}, default="fitted"
+    metric : str or scorer, default=None
+        By default the primary one.
+    ax : Axes, default=None
+
+    Returns
+    -------
+    Axes
     """
     check_option("kind", kind, ("fitted", "normal"))
     table = analysis_of(study, metric).residuals.sort_values("residual")

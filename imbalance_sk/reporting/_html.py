@@ -1,14 +1,16 @@
 """The one-page report, and the view of a fitted search in a notebook."""
 
-import uuid
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import jinja2
 
+from imbalance_sk._files import write_whole
 from imbalance_sk.reporting import _tables
-from imbalance_sk.reporting._verdict import advice, size_of, verdict
+from imbalance_sk.reporting._cards import cards
+from imbalance_sk.reporting._format import size_of
+from imbalance_sk.reporting._verdict import READ_FIRST, verdict
+from imbalance_sk.study import Study
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("imbalance_sk.reporting"),
@@ -19,50 +21,50 @@ _TEMPLATES = jinja2.Environment(
 )
 
 
-def _render(template: str, search: Any, **content: Any) -> str:
+def _render(template: str, study: Study, **content: object) -> str:
+    anova = None
+    if study.has_verdict:
+        anova = _tables.anova_rows(study.anova, study.findings.analysis.evidence)
+    sections = verdict(study)
+    notes = [section for section in sections if section.title == READ_FIRST]
     return _TEMPLATES.get_template(template).render(
-        metric=search.primary_metric_,
-        size=size_of(search),
-        sections=verdict(search),
-        anova=_tables.anova_rows(search.anova_, search.analysis_.alpha),
+        metric=study.metric,
+        size=size_of(study),
+        direction="Lower" if study.setup.minimize else "Higher",
+        notes=notes,
+        sections=sections[len(notes) :],
+        anova=anova,
         **content,
     )
 
 
-def notebook_html(search: Any) -> str:
-    return _render("notebook.html", search)
+def notebook_html(study: Study) -> str:
+    return _render("notebook.html", study)
 
 
-def write_report(search: Any, path: str | PathLike[str]) -> Path:
+def _details(study: Study) -> dict[str, object]:
     from imbalance_sk.reporting import _figures  # loads matplotlib
 
+    classifier = study.setup.classes is not None
+    return {
+        "advice": cards(study),
+        "effect_pictures": list(_figures.effect_pictures(study)),
+        "threshold_pictures": list(_figures.threshold_pictures(study)),
+        "class_pictures": list(_figures.class_pictures(study)) if classifier else [],
+        "residual_pictures": list(_figures.residual_pictures(study)),
+        "other_anovas": _tables.other_anova_rows(study),
+        "classes": _tables.class_rows(study) if classifier else None,
+        "candidates": _tables.candidate_rows(study),
+        "metrics": _tables.metric_rows(study),
+        "troubles": _tables.trouble_rows(study),
+        "recipe": _tables.recipe_rows(study),
+    }
+
+
+def write_report(study: Study, path: str | PathLike[str]) -> Path:
     target = Path(path).expanduser().resolve()
     if not target.parent.is_dir() or (target.exists() and not target.is_file()):
         raise OSError(f"path={str(path)!r} must name a file in a folder that exists.")
-    classifier = search.confusion_matrices_ is not None
-    page = _render(
-        "report.html",
-        search,
-        advice=advice(search),
-        effect_pictures=list(_figures.effect_pictures(search)),
-        class_pictures=list(_figures.class_pictures(search)) if classifier else [],
-        residual_pictures=list(_figures.residual_pictures(search)),
-        other_anovas={
-            name: _tables.anova_rows(table, search.analysis_.alpha)
-            for name, table in search.anovas_.items()
-            if name != search.primary_metric_
-        },
-        classes=_tables.class_rows(search) if classifier else None,
-        candidates=_tables.candidate_rows(search),
-        metrics=_tables.metric_rows(search),
-        troubles=_tables.trouble_rows(search),
-        recipe=_tables.recipe_rows(search),
-    )
-    # Written aside and then renamed, so that a failed write leaves an earlier report whole.
-    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        draft.write_text(page, encoding="utf-8")
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+    details = _details(study) if study.has_verdict else {"advice": []}
+    write_whole(target, _render("report.html", study, **details))
     return target

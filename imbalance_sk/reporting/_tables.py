@@ -1,13 +1,15 @@
 """The report's tables, as rows of text."""
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from imbalance_sk._levels import describe_level
-from imbalance_sk.reporting._verdict import number, settings_of, size_of
-from imbalance_sk.stats import evidence
+from imbalance_sk.metrics import ScorerMetric
+from imbalance_sk.reporting._format import listed, number, size_of
+from imbalance_sk.stats import Evidence
+from imbalance_sk.study import Kind, Status, Study, candidate_scores
 
 _MOST_ROWS = 200
 _MOST_CANDIDATES = 15
@@ -34,7 +36,7 @@ def _as_table(frame: pd.DataFrame, numeric: list[str], n_rows: int = _MOST_ROWS)
     )
 
 
-def anova_rows(table: pd.DataFrame, alpha: float) -> Table:
+def anova_rows(table: pd.DataFrame, found: Sequence[Evidence]) -> Table:
     def formatted(name: str, spec: str) -> list[str]:
         return ["" if np.isnan(value) else format(value, spec) for value in table[name]]
 
@@ -48,62 +50,83 @@ def anova_rows(table: pd.DataFrame, alpha: float) -> Table:
         "SS": formatted("SS", ".3g"),
         "Partial η²": formatted("np2", ".2f"),
     }
-    words = {"Effect": table["Source"], "Evidence": [*evidence(table, alpha), ""]}
+    words = {"Effect": table["Source"], "Evidence": [*found, ""]}
     return _as_table(pd.DataFrame(words | numbers), list(numbers))
 
 
-def candidate_rows(search: Any) -> Table:
-    metric, found = search.primary_metric_, search.cv_results_
-    key = metric if search.multimetric_ else "score"
-    levels = search.results_.drop_duplicates("candidate").filter(regex="^param_")
-    scores = {
-        "Rank": found[f"rank_test_{key}"],
-        metric: found[f"mean_test_{key}"],
-        "SD": found[f"std_test_{key}"],
+def other_anova_rows(study: Study) -> dict[str, Table]:
+    """A user's own scorers are slow to analyse, so those are left until they are asked for."""
+    tables = {}
+    for name, question in study.setup.questions.items():
+        if name == study.metric or isinstance(question.metric, ScorerMetric):
+            continue
+        if (findings := study.findings_of(name)).can_be_analysed:
+            tables[name] = anova_rows(findings.analysis.table, findings.analysis.evidence)
+    return tables
+
+
+def candidate_rows(study: Study) -> Table:
+    findings, grid = study.findings, study.setup.grid
+    ranked = np.argsort(findings.ranks, kind="stable")
+    scores = {"Rank": findings.ranks, study.metric: findings.means}
+    if findings.table.shape[1] > 1 and study.setup.kind is not Kind.UNBLOCKED:
+        scores["SD"] = np.ma.masked_invalid(findings.table).std(axis=1).filled(np.nan)
+    if len(set(n_trials := findings.ledger.ran.sum(axis=(1, 2)))) > 1:
+        scores["Trials"] = n_trials
+    ties = {"Tied with best": np.where(findings.ties, "yes", "no")}
+    levels = {
+        name: grid.column(name, findings.ledger.codes, labels=True).filled("").astype(str)
+        for name in grid.parameters
     }
-    ties = {"Tied with best": np.where(found["tied_with_best"], "yes", "no")}
-    levels = levels.rename(columns=lambda name: name.removeprefix("param_")).astype(str)
-    frame = pd.concat([pd.DataFrame(scores | ties), levels.reset_index(drop=True)], axis=1)
-    ranked = frame.iloc[np.argsort(scores["Rank"], kind="stable")]
-    return _as_table(ranked, list(scores), _MOST_CANDIDATES)
+    frame = pd.concat([pd.DataFrame(scores | ties), pd.DataFrame(levels)], axis=1)
+    return _as_table(frame.iloc[ranked], list(scores), _MOST_CANDIDATES)
 
 
-def metric_rows(search: Any) -> Table:
-    results = search.results_
-    winner = results.loc[results["candidate"] == search.best_index_, list(search.anovas_)].mean()
-    frame = winner.to_frame("Best candidate").join(search.baselines_.T)
+def metric_rows(study: Study) -> Table:
+    frame = candidate_scores(study.findings, study.best_index).rename(
+        columns={"mean": "Best candidate"}
+    )
+    if (held_out := study.evaluation) is not None:
+        names = {"value": "Held-out rows", "low": "from", "high": "to"}
+        frame = frame.join(held_out.rename(columns=names))
     return _as_table(frame.reset_index(names="Metric"), list(frame.columns))
 
 
-def class_rows(search: Any) -> Table:
-    report = search.class_report()
+def class_rows(study: Study) -> Table:
+    report = study.class_report()
     report = report.sort_values("support", kind="stable").rename(columns={"support": "test rows"})
+    if study.setup.target is None or study.setup.target.truth.weights is None:
+        report["test rows"] = report["test rows"].round().astype(int)
     return _as_table(report.reset_index(), list(report.columns))
 
 
-def trouble_rows(search: Any) -> Table:
-    trials = search.results_[search.results_["status"] != "ok"]
-    groups = trials.groupby(["status", "candidate"])
+def trouble_rows(study: Study) -> Table:
+    groups: dict[tuple[Status, tuple[int, ...]], list[str]] = {}
+    for trial in study.findings.ledger.trials:
+        if trial.status is not Status.OK or trial.message:
+            groups.setdefault((trial.status, trial.id.candidate), []).append(trial.message)
     rows = [
-        (status, len(group), settings_of(group.iloc[0]), group["message"].iloc[0][:500])
-        for (status, _), group in groups
+        (status.value, len(messages), listed(study.setup.grid.labels(candidate)), messages[0][:500])
+        for (status, candidate), messages in sorted(groups.items())
     ]
     frame = pd.DataFrame(rows, columns=["Status", "Trials", "Candidate", "Message"])
     return _as_table(frame, ["Trials"])
 
 
-def recipe_rows(search: Any) -> list[tuple[str, str]]:
-    own_list = not isinstance(search.design, str)
-    cv = search.cv if hasattr(search.cv, "split") or isinstance(search.cv, int | None) else "a list"
-    n_confirmations = search.cv_results_["confirmation"].sum()
-    return [
-        ("Estimator", " ".join(repr(search.estimator).split())),
-        *((str(k), "; ".join(map(describe_level, v))) for k, v in search.param_grid.items()),
-        ("Design", f"{'a list of candidates' if own_list else search.design}: {size_of(search)}"),
-        *([("Confirmation runs", str(n_confirmations))] if n_confirmations else []),
-        ("Model", f"order {search.analysis_.order}, {search.analysis_.error} error"),
-        ("cv", "the default five folds" if cv is None else " ".join(str(cv).split())),
-        ("random_state", str(search.seed_)),
-        *([("Minority", ", ".join(map(str, search.minority_)))] if search.minority_ else []),
-        ("Versions", ", ".join(f"{name} {number}" for name, number in search.versions_.items())),
+def recipe_rows(study: Study) -> list[tuple[str, str]]:
+    setup, analysis = study.setup, study.findings.analysis
+    recipe = dict(setup.recipe)
+    rows = [("Estimator", recipe.pop("Estimator", ""))]
+    rows += [(str(f.name), "; ".join(map(str, f.levels))) for f in setup.grid.factors]
+    design = "imported" if setup.kind is Kind.UNBLOCKED else setup.kind
+    rows.append(("Design", f"{design}: {size_of(study)}"))
+    if setup.kind is Kind.FRACTIONAL and study.ledger.follow_ups:
+        rows.append(("Confirmation runs", str(len({n.candidate for n in study.ledger.follow_ups}))))
+    rows += [
+        ("Model", f"order {analysis.order}, {analysis.error} error"),
+        *recipe.items(),
+        ("random_state", "" if setup.seed is None else str(setup.seed)),
+        ("Minority", ", ".join(map(str, setup.minority_labels))),
+        ("Versions", ", ".join(f"{name} {value}" for name, value in setup.versions.items())),
     ]
+    return [(name, value) for name, value in rows if value]

@@ -5,7 +5,7 @@ from imbalance_sk.sampling._images import ImageSampler
 from imbalance_sk.sampling._integers import check_integer_input
 from imbalance_sk.sampling._ratio import RatioSubsampler
 from imbalance_sk.sampling._rules import is_sampler, is_skipped
-from imbalance_sk.sampling._trail import RowTrail, lost_rows_error, source_rows
+from imbalance_sk.sampling._trail import RowTrail
 
 __all__ = [
     "ImageSampler",
@@ -16,7 +16,5 @@ __all__ = [
     "fit_resampled",
     "is_sampler",
     "is_skipped",
-    "lost_rows_error",
     "resample_for",
-    "source_rows",
 ]

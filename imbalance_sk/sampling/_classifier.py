@@ -194,7 +194,7 @@ def fit_resampled(
 
 
 def _seeded_copy(model: ResampledClassifier, random_state: RandomState) -> ResampledClassifier:
-    parts = clone(model)
+    parts = clone(model).set_params(random_state=None)
     if random_state is not None:
         parts.set_params(**seeds_for(parts, draw_seed(random_state)))
     return parts

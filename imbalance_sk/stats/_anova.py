@@ -1,23 +1,23 @@
-"""`factorial_anova` and its result."""
+"""A fitted factorial model, and the questions that it answers."""
 
 import math
-import warnings
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
 from imbalance_sk._arguments import check_integer, check_number, check_option, make_rng
+from imbalance_sk._levels import Label
 from imbalance_sk._model_matrix import full_grid, n_parameters, term_name
-from imbalance_sk.exceptions import AnovaWarning
-from imbalance_sk.stats._balanced import is_balanced
+from imbalance_sk._types import RandomState
 from imbalance_sk.stats._diagnostics import diagnose
-from imbalance_sk.stats._fit import Estimates, Fit
+from imbalance_sk.stats._fit import Fit, Provenance
+from imbalance_sk.stats._noise import Estimates, Variation
 from imbalance_sk.stats._observations import cell_numbers, read_observations
 from imbalance_sk.stats._permutation import permutation_p_values
-from imbalance_sk.stats._table import NO_ERROR_DF, anova_table, holm
+from imbalance_sk.stats._table import NO_ERROR_DF, anova_table, evidence, holm
 
 # An unbalanced design needs a dense matrix this wide, whose cost grows with the cube.
 _MOST_PARAMETERS = 4096
@@ -26,8 +26,8 @@ _MOST_PARAMETERS = 4096
 class Gain(NamedTuple):
     """A factor's best level against its worst, with an interval that allows for choosing them."""
 
-    best: Any
-    worst: Any
+    best: Label
+    worst: Label
     diff: float
     ci_low: float
     ci_high: float
@@ -43,7 +43,9 @@ class FactorialAnova:
         p_unc, np2, n2, SS_error, DF_error, eps, p_corr`.
     effects : list of tuple
         The factors of each row of `table` but the last.
-    error : {"residual", "replicate"}
+    evidence : list of str
+        For each of those, "clear", "likely", "not shown" or "not testable".
+    error : {"rows", "replicate", "residual"}
     added_interaction : str or None
         An omitted interaction that stood out from the lack of fit, and was adjusted for.
     screening : bool
@@ -63,41 +65,61 @@ class FactorialAnova:
         error: str = "auto",
         overlap: float = 0.0,
         alpha: float = 0.05,
+        nested: Mapping[Hashable, Hashable] | None = None,
+        provenance: Provenance | None = None,
     ) -> None:
-        check_option("error", error, ("auto", "residual", "replicate"))
+        if provenance is None:
+            check_option("error", error, ("auto", "residual", "replicate"))
         self.order = check_integer("order", order)
         self.alpha = check_number("alpha", alpha, 0, 1, ends="()")
         self.overlap = check_number("overlap", overlap)
         self.dv, self.subject = dv, subject
-        names: Any = factors
-        self.factors = list(names) if pd.api.types.is_list_like(names) else [names]
-        replicate = error == "replicate" or (error == "auto" and subject is not None)
-        self.error = "replicate" if replicate else "residual"
-        if replicate and subject is None:
+        self._sign = -1 if provenance is not None and provenance.minimize else 1
+        self.factors = list(factors) if pd.api.types.is_list_like(factors) else [factors]  # type: ignore[arg-type]
+        self.error = error if error != "auto" else "residual" if subject is None else "replicate"
+        if self.error == "replicate" and subject is None:
             raise ValueError("error='replicate' needs subject, the column of splits or seeds.")
-        if overlap and not replicate:
+        if overlap and self.error == "residual":
             raise ValueError(f"overlap={overlap!r} needs a subject and error='replicate'.")
 
-        seen = read_observations(data, dv, self.factors, subject, replicate=replicate)
-        if not is_balanced(seen.codes, seen.blocks, seen.n_levels):
-            while self.order > 1 and n_parameters(seen.n_levels, self.order) > _MOST_PARAMETERS:
-                self.order -= 1
-        guard = replicate or (
-            error == "auto" and cell_numbers(seen.codes).max() + 1 == len(seen.codes)
+        ragged = provenance is not None and provenance.ragged
+        observed = read_observations(
+            data,
+            dv,
+            self.factors,
+            subject,
+            nested=nested or {},
+            by_cell=self.error != "residual" and subject is not None and not ragged,
+            designed=provenance is not None,
         )
+        while (
+            self.order > 1
+            and not observed.is_balanced
+            and n_parameters(observed.n_levels, self.order, observed.nests) > _MOST_PARAMETERS
+        ):
+            self.order -= 1
+        n_cells = cell_numbers(observed.codes).max() + 1
         self._fit = fit = Fit(
-            seen, self.order, replicate=replicate, guard=guard, overlap=overlap, alpha=alpha
+            observed,
+            self.order,
+            error=self.error,
+            guard=self.error != "residual" or (error == "auto" and n_cells == len(observed.codes)),
+            overlap=overlap,
+            alpha=alpha,
+            provenance=provenance,
         )
         self.table = anova_table(fit, self.factors)
         self.effects = [tuple(self.factors[i] for i in term) for term in fit.terms]
+        for_new_rows = provenance is None or not provenance.one_split or self.error == "rows"
+        self.evidence = evidence(self.table, alpha, for_new_rows=for_new_rows)
         self.added_interaction = term_name(fit.added, self.factors) if fit.added else None
-        self.screening = fit.lack_of_fit.df == 0 and len(seen.codes) < math.prod(seen.n_levels)
+        self.screening = fit.lack_of_fit.df == 0 and n_cells < observed.n_cells
         self.notes = list(self._notes(order))
 
     def _notes(self, order: int) -> Iterator[str]:
         fit, sources = self._fit, self.table["Source"].tolist()
-        if fit.seen.n_missing:
-            yield f"{fit.seen.n_missing} rows with missing {self.dv} are left out of the ANOVA."
+        if fit.data.n_missing:
+            yield f"{fit.data.n_missing} rows with missing {self.dv} are left out of the ANOVA."
         if self.order < order:
             yield (
                 f"The unbalanced model of order {order} has over {_MOST_PARAMETERS} parameters, "
@@ -109,24 +131,37 @@ class FactorialAnova:
                 f"The data confound the effects {[term_name(t, self.factors) for t in lost]}, or "
                 "lack cells for them. What cannot be estimated is NaN."
             )
-        exact = (self.table["SS_error"].to_numpy() == 0) & (self.table["DF"].to_numpy() > 0)
-        if fit.n_subjects < 2 if fit.replicate else fit.residual.df == 0:
+        untested = (self.table["p_unc"].isna() & (self.table["DF"] > 0)).to_numpy()[:-1]
+        by_subject = self.error == "replicate" and fit.noise is None
+        if fit.n_subjects < 2 if by_subject else self.error != "rows" and fit.residual.df == 0:
             yield NO_ERROR_DF
         elif fit.total == 0:
             yield f"{self.dv} does not vary with the factors, so F and p are NaN."
-        elif exact.any():
+        elif untested.any():
             yield (
-                f"The effects {[sources[i] for i in np.flatnonzero(exact)]} do not vary between "
+                f"The effects {[sources[i] for i in np.flatnonzero(untested)]} do not vary between "
                 "replicates, so there is no error to test them against: F and p are NaN."
             )
+
+    @property
+    def leftover(self) -> Variation:
+        """The sum of squares and degrees of freedom of what varies between single fits."""
+        return self._fit.leftover
 
     def marginal_means(self, *factors: Hashable) -> pd.DataFrame:
         """Return the model's mean for each combination of levels, other factors weighted equally.
 
-        Columns: the factors, then `mean, se, ci_low, ci_high` at confidence 1 - `alpha`.
+        Parameters
+        ----------
+        *factors : str
+
+        Returns
+        -------
+        DataFrame
+            The factors, then `mean, se, ci_low, ci_high` at confidence 1 - `alpha`.
         """
         positions = self._positions(factors)
-        labels = [self._fit.seen.labels[i] for i in positions]
+        labels = [self._fit.data.labels[i] for i in positions]
         levels = full_grid([len(known) for known in labels])
         means = self._estimate(positions, levels)
         margin = means.margin(self.alpha)
@@ -141,33 +176,51 @@ class FactorialAnova:
         return pd.DataFrame(dict(zip(names, columns, strict=True))).assign(**numbers)
 
     def pairwise(self, factor: Hashable) -> pd.DataFrame:
-        """Compare each pair of a factor's levels: `A, B, diff` (A - B), `se, p_corr`.
+        """Compare each pair of a factor's levels.
 
-        `p_corr` is Tukey's under the residual error, and Holm's under the replicate error.
+        Parameters
+        ----------
+        factor : str
+
+        Returns
+        -------
+        DataFrame
+            `A, B, diff` (A - B), `se, p_corr`. The correction is Tukey's under the residual
+            error, and otherwise Holm's.
         """
         positions = self._positions([factor])
-        labels = self._fit.seen.labels[positions[0]]
+        labels = self._fit.data.labels[positions[0]]
         first, second = np.triu_indices(len(labels), 1)
         diffs = self._estimate(positions, first[:, None], second[:, None])
         t = np.abs(diffs.value) / diffs.se
         known = ~np.isnan(t)
         p = 2 * stats.t.sf(t, diffs.df)
         n_means = len(labels)
-        if self._fit.replicate:
+        if self.error != "residual":
             p = holm(p)
         elif n_means > 2:
             p[known] = stats.studentized_range.sf(t[known] * np.sqrt(2), n_means, diffs.df[known])
         pairs = {"A": [labels[i] for i in first], "B": [labels[i] for i in second]}
         return pd.DataFrame({**pairs, "diff": diffs.value, "se": diffs.se, "p_corr": p})
 
-    def gain(self, factor: Hashable, at: Mapping[Hashable, Any] | None = None) -> Gain | None:
-        """Compare a factor's best and worst levels, with other factors held `at` given levels.
+    def gain(self, factor: Hashable, at: Mapping[Hashable, Label] | None = None) -> Gain | None:
+        """Compare a factor's best and worst levels.
 
-        The interval is Bonferroni's over all pairs. None means that no pair can be estimated.
+        Parameters
+        ----------
+        factor : str
+        at : dict, default=None
+            Labels at which other factors are held. The rest are averaged over.
+
+        Returns
+        -------
+        Gain or None
+            `best, worst, diff, ci_low, ci_high`, with Bonferroni's interval over all pairs. None
+            means that no pair can be estimated.
         """
         at = at or {}
         positions = self._positions([factor, *at])
-        labels, *others = (self._fit.seen.labels[i] for i in positions)
+        labels, *others = (self._fit.data.labels[i] for i in positions)
         for (name, level), known in zip(at.items(), others, strict=True):
             check_option(f"at[{name!r}]", level, known)
         held = [known.index(level) for level, known in zip(at.values(), others, strict=True)]
@@ -176,21 +229,68 @@ class FactorialAnova:
         for reference in cells:
             relative = self._estimate(positions, cells, np.tile(reference, (len(cells), 1))).value
             if (n := np.count_nonzero(~np.isnan(relative))) > 1:
-                worst, *_, best = np.argsort(relative, kind="stable")[:n]
+                worst, *_, best = np.argsort(self._sign * relative, kind="stable")[:n]
                 pair = self._estimate(positions, cells[[best]], cells[[worst]])
-                diff, margin = pair.value.item(), pair.margin(self.alpha / math.comb(n, 2)).item()
+                diff = self._sign * pair.value.item()
+                margin = pair.margin(self.alpha / math.comb(n, 2)).item()
                 return Gain(labels[best], labels[worst], diff, diff - margin, diff + margin)
         return None
 
     def predict(self, levels: np.ndarray) -> np.ndarray:
-        """Return the model's mean for rows of level positions, one column a factor."""
-        return self._estimate(list(range(len(self.factors))), levels).value
+        """Return the model's means.
+
+        Parameters
+        ----------
+        levels : ndarray of shape (n, n_factors)
+            Positions of levels. -1 averages over that factor.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            NaN where a mean cannot be estimated.
+        """
+        cells, impossible = self._cells(levels)
+        return np.where(impossible, np.nan, self._fit.values(cells))
+
+    def compare(self, levels: np.ndarray, minus: np.ndarray | None = None) -> Estimates:
+        """Estimate the model's means, or differences of them, with their errors.
+
+        Parameters
+        ----------
+        levels : ndarray of shape (n, n_factors)
+            As in `predict`.
+        minus : ndarray of shape (n, n_factors), default=None
+            The levels whose means are subtracted.
+
+        Returns
+        -------
+        Estimates
+            Arrays `value`, `se` and `df`.
+        """
+        cells, impossible = zip(
+            *(self._cells(x) for x in (levels, minus) if x is not None), strict=True
+        )
+        estimates = self._fit.estimate(*cells)
+        unknown = np.any(impossible, axis=0)
+        estimates.value[unknown] = estimates.se[unknown] = np.nan
+        return estimates
 
     def permutation_test(
-        self, n_permutations: int = 9999, random_state: Any = None
+        self, n_permutations: int = 9999, random_state: RandomState = None
     ) -> pd.DataFrame:
-        """Test each effect without assuming normality: `Source, p_perm`."""
-        if self._fit.replicate:
+        """Test each effect without assuming normality. It needs the residual error.
+
+        Parameters
+        ----------
+        n_permutations : int, default=9999
+        random_state : int, RandomState or Generator, default=None
+
+        Returns
+        -------
+        DataFrame
+            `Source, p_perm`.
+        """
+        if self.error != "residual":
             raise ValueError(
                 "The permutation test needs independent replicates and error='residual'; scores "
                 "from overlapping splits are not exchangeable."
@@ -200,14 +300,20 @@ class FactorialAnova:
         return pd.DataFrame({"Source": self.table["Source"].iloc[:-1], "p_perm": p_values})
 
     def diagnostics(self) -> pd.DataFrame:
-        """Check the residuals' normality and their equal variance over cells, with pingouin."""
+        """Check the residuals' normality and their equal variance over cells, with pingouin.
+
+        Returns
+        -------
+        DataFrame
+            One row an assumption: `assumption, test, statistic, p, holds, note`.
+        """
         return diagnose(self._fit)
 
     @property
     def residuals(self) -> pd.DataFrame:
         """The `fitted` value and the `residual` of each observation in the model."""
-        seen, residuals = self._fit.seen, self._fit.residuals.ravel()
-        fitted = seen.offset + seen.response.ravel() - residuals
+        data, residuals = self._fit.data, self._fit.residuals.ravel()
+        fitted = data.offset + data.response.ravel() - residuals
         return pd.DataFrame({"fitted": fitted, "residual": residuals})
 
     def _positions(self, factors: Sequence[Hashable]) -> list[int]:
@@ -219,64 +325,24 @@ class FactorialAnova:
         return [self.factors.index(factor) for factor in factors]
 
     def _estimate(self, positions: list[int], *levels: np.ndarray) -> Estimates:
-        """Estimate means, or differences if given two sets of level positions."""
-        cells = np.full((len(levels), len(levels[0]), len(self.factors)), -1)
-        for i, columns in zip(positions, np.array(levels).transpose(2, 0, 1), strict=True):
-            cells[..., i] = self._fit.seen.level_codes[i][columns]
-        estimates = self._fit.estimate(*cells)
-        unseen = (cells[..., positions] < 0).any(axis=(0, 2))
-        estimates.value[unseen] = estimates.se[unseen] = np.nan
-        return estimates
+        """Do as `compare`, given the levels of some factors only."""
+        everything = np.full((len(levels), len(levels[0]), len(self.factors)), -1)
+        everything[..., positions] = levels
+        return self.compare(*everything)
+
+    def _cells(self, levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the model's codes for positions of levels, and mark those that cannot exist."""
+        data = self._fit.data
+        pairs = zip(data.level_codes, np.asarray(levels).T, strict=True)
+        cells = np.column_stack([np.append(codes, -1)[column] for codes, column in pairs])
+        impossible = np.asarray(((cells < 0) & (levels >= 0)).any(axis=1))
+        for parent in {nest.parent for nest in data.nests}:
+            codes = np.arange(data.n_levels[parent])
+            possible = (cells[:, [parent]] == codes) | (cells[:, [parent]] < 0)
+            for nest in (nest for nest in data.nests if nest.parent == parent):
+                possible &= (cells[:, [nest.child]] < 0) | np.isin(codes, nest.levels)
+            impossible |= ~possible.any(axis=1)
+        return cells, impossible
 
     def __repr__(self) -> str:
         return f"ANOVA of {self.dv} ({self.error} error)\n{self.table.to_string(index=False)}"
-
-
-def factorial_anova(
-    data: pd.DataFrame,
-    dv: Hashable,
-    factors: Hashable | Sequence[Hashable],
-    *,
-    order: int = 2,
-    subject: Hashable | None = None,
-    error: str = "auto",
-    overlap: float = 0.0,
-    alpha: float = 0.05,
-) -> FactorialAnova:
-    """Analyse any long table of results, with type II sums of squares.
-
-    Parameters
-    ----------
-    data : DataFrame
-        One row an observation.
-    dv : str
-        The response. Rows where it is missing are left out, with a warning.
-    factors : str or list of str
-        Categorical columns. Levels keep their category order, or else their order of appearance.
-    order : int, default=2
-        The highest interaction in the model.
-    subject : str, default=None
-        The column of splits, seeds or blocks.
-    error : {"auto", "replicate", "residual"}, default="auto"
-        "replicate" tests each effect against its own variation over `subject`. "residual" is
-        the fixed-effects model with `subject` as an additive block. "auto" is "replicate"
-        where there is a `subject`.
-    overlap : float, default=0.0
-        For cross-validation scores, test size over training size.
-    alpha : float, default=0.05
-
-    Examples
-    --------
-    >>> import pandas as pd
-    >>> data = pd.DataFrame({"depth": [2, 2, 2, 8, 8, 8], "f1": [.61, .6, .64, .7, .72, .69]})
-    >>> factorial_anova(data, "f1", ["depth"]).table[["Source", "DF", "F", "p_unc"]].round(3)
-         Source  DF     F  p_unc
-    0     depth   1  33.8  0.004
-    1  Residual   4   NaN    NaN
-    """
-    analysis = FactorialAnova(
-        data, dv, factors, order=order, subject=subject, error=error, overlap=overlap, alpha=alpha
-    )
-    for note in analysis.notes:
-        warnings.warn(note, AnovaWarning, stacklevel=2)
-    return analysis

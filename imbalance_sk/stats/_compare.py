@@ -1,33 +1,46 @@
 """Effects of several studies side by side."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Hashable, Mapping
+from typing import Protocol, runtime_checkable
 
 import pandas as pd
 
+from imbalance_sk._types import Scorer
 from imbalance_sk.stats._anova import FactorialAnova
 
 
-def analysis_of(study: Any, metric: str | None = None) -> FactorialAnova:
-    """Return the analysis of a fitted search, or the analysis itself."""
-    if hasattr(study, "analyze"):
+@runtime_checkable
+class Analysable(Protocol):
+    """A `Study`, or a fitted search."""
+
+    def analyze(self, metric: str | Scorer | None = None) -> FactorialAnova: ...
+
+
+def analysis_of(
+    study: Analysable | FactorialAnova, metric: str | Scorer | None = None
+) -> FactorialAnova:
+    """Return the analysis of a study, or the analysis itself."""
+    if isinstance(study, Analysable):
         return study.analyze(metric)
     if not isinstance(study, FactorialAnova):
         raise TypeError(
-            f"Expected a fitted FactorialSearchCV or a FactorialAnova, got {type(study).__name__}."
+            "Expected a Study, a fitted FactorialSearchCV or a FactorialAnova, got "
+            f"{type(study).__name__}."
         )
     if metric not in (None, study.dv):
         raise ValueError(f"metric must be {study.dv!r}, the analysis's response, got {metric!r}.")
     return study
 
 
-def compare_studies(studies: Mapping[Any, Any], metric: str | None = None) -> pd.DataFrame:
+def compare_studies(
+    studies: Mapping[str, Analysable | FactorialAnova], metric: str | Scorer | None = None
+) -> pd.DataFrame:
     """Set the effects of several studies side by side.
 
     Parameters
     ----------
     studies : dict
-        Fitted searches, or results of `factorial_anova`, by name.
+        Studies, fitted searches or results of `factorial_anova`, by name.
     metric : str, default=None
         By default the studies' primary metric, which they must share.
 
@@ -44,7 +57,7 @@ def compare_studies(studies: Mapping[Any, Any], metric: str | None = None) -> pd
     metrics = {name: analysis.dv for name, analysis in analyses.items()}
     if len(set(metrics.values())) > 1:
         raise ValueError(f"The studies have different metrics, {metrics}. Name one as metric.")
-    sources: dict[frozenset[Any], str] = {}
+    sources: dict[frozenset[Hashable], str] = {}
     tables = {}
     for name, analysis in analyses.items():
         table = analysis.table.iloc[:-1]

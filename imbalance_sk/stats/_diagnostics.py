@@ -18,7 +18,7 @@ def diagnose(fit: Fit) -> pd.DataFrame:
     else:
         residuals = residuals / residuals.std()
         normal = _normality(residuals, "normaltest" if many else "shapiro")
-        equal = _equal_variances(residuals, cell_numbers(fit.seen.codes).repeat(fit.n_subjects))
+        equal = _equal_variances(residuals, cell_numbers(fit.data.codes).repeat(fit.n_subjects))
     table = pd.DataFrame(
         [
             ("normality", "D'Agostino-Pearson" if many else "Shapiro-Wilk", *normal),

@@ -1,47 +1,41 @@
 """Interactions that the model omits, and that an incomplete grid lets leak into its effects."""
 
-import itertools
-from collections.abc import Sequence
-
 import numpy as np
 from scipy.special import fdtrc
 
-from imbalance_sk._model_matrix import RANK_TOLERANCE, ModelMatrix, Term, decompose
-from imbalance_sk.stats._least_squares import LeastSquares
+from imbalance_sk._model_matrix import RANK_TOLERANCE, ModelMatrix, Term, decompose, model_terms
+from imbalance_sk.stats._least_squares import LeastSquares, within_blocks
 from imbalance_sk.stats._observations import Observations
 
 
 def inspect_omitted(
-    model: LeastSquares, seen: Observations, order: int, alpha: float
+    model: LeastSquares, data: Observations, order: int, alpha: float
 ) -> tuple[bool, Term | None]:
     """Tell whether interactions of the next order leak, and which one, if any, stands out.
 
     In a regular fraction none leaks in part: each is orthogonal to the model or inside it.
     """
-    means = seen.response.mean(axis=1)
-    misfit = means - means.mean() - model.explained(means)
-    misfit_df = len(means) - 1 - model.rank
+    means = within_blocks(data.response.mean(axis=1, keepdims=True), data.blocks)[:, 0]
+    misfit = means - model.explained(means)
+    misfit_df = len(means) - int(data.blocks.max()) - 1 - model.rank
     leaks, p_values = False, {}
-    for term in itertools.combinations(range(len(seen.n_levels)), order + 1):
-        columns = _centred_columns(term, seen.codes, seen.n_levels)
+    for term in model_terms(len(data.n_levels), order + 1, data.nests):
+        if len(term) <= order:
+            continue
+        matrix = ModelMatrix(data.n_levels, [term], data.nests)
+        columns = within_blocks(matrix(data.codes), data.blocks)
         inside = model.explained(columns)
         outside = columns - inside
         leaks |= bool((np.minimum(_norms(inside), _norms(outside)) > RANK_TOLERANCE**0.5).any())
         basis = decompose(outside)[0]
         df = basis.shape[1]
-        if 0 < df < misfit_df and misfit @ misfit > seen.noise_floor:
+        if 0 < df < misfit_df and misfit @ misfit > data.noise_floor:
             gained = np.square(basis.T @ misfit).sum()
-            left = max(misfit @ misfit - gained, seen.noise_floor)
+            left = max(misfit @ misfit - gained, data.noise_floor)
             p_values[term] = fdtrc(df, misfit_df - df, gained / df / (left / (misfit_df - df)))
     strongest = min(p_values, key=p_values.__getitem__, default=None)
     stands_out = leaks and strongest is not None and p_values[strongest] * len(p_values) < alpha
     return leaks, strongest if stands_out else None
-
-
-def _centred_columns(term: Term, codes: np.ndarray, n_levels: Sequence[int]) -> np.ndarray:
-    matrix = ModelMatrix([n_levels[factor] for factor in term], [tuple(range(len(term)))])
-    columns = matrix(codes[:, term])
-    return columns - columns.mean(axis=0)
 
 
 def _norms(columns: np.ndarray) -> np.ndarray:

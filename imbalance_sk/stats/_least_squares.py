@@ -7,6 +7,7 @@ import numpy as np
 from imbalance_sk._model_matrix import (
     RANK_TOLERANCE,
     ModelMatrix,
+    Nest,
     Term,
     confounded_terms,
     decompose,
@@ -24,19 +25,20 @@ def within_blocks(values: np.ndarray, blocks: np.ndarray) -> np.ndarray:
 
 
 class LeastSquares:
-    """The geometry of one design and model. Responses have one row a run and any columns."""
+    """The geometry of one design and model. Responses have one row a cell and any columns."""
 
     def __init__(
         self,
         codes: np.ndarray,
         blocks: np.ndarray,
         n_levels: Sequence[int],
+        nests: Sequence[Nest],
         terms: Sequence[Term],
         added: Term | None = None,
     ) -> None:
         self.blocks = blocks
         terms = [*terms, added] if added else terms
-        self._matrix = ModelMatrix(n_levels, terms)
+        self._matrix = ModelMatrix(n_levels, terms, nests)
         columns = self._matrix(codes)
         self._centre = block_means(columns, blocks).mean(axis=0)
         self.basis, self._to_coefficients, self._unseen = decompose(within_blocks(columns, blocks))

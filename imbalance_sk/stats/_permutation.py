@@ -11,11 +11,11 @@ def permutation_p_values(fit: Fit, n_permutations: int, rng: np.random.Generator
     p_values = np.full(len(fit.terms), np.nan)
     if np.isnan(fit.residual.mean_square):
         return p_values
-    model = least_squares(fit.seen, fit.terms)
-    by_block = np.argsort(fit.seen.blocks, kind="stable")
+    model = least_squares(fit.data, fit.terms)
+    by_block = np.argsort(fit.data.blocks, kind="stable")
     basis, residuals = model.basis[by_block], fit.residuals[by_block, 0]
-    coordinates = model.basis.T @ fit.seen.response[:, 0]
-    sizes = np.bincount(fit.seen.blocks)
+    coordinates = model.basis.T @ fit.data.response[:, 0]
+    sizes = np.bincount(fit.data.blocks)
     spans = [np.arange(end - size, end) for size, end in zip(sizes, np.cumsum(sizes), strict=True)]
 
     directions = {i: model.directions[term] for i, term in enumerate(fit.terms) if model.df[term]}

@@ -1,13 +1,16 @@
 """The ANOVA table of a fit."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from enum import StrEnum
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import fdtrc
 
 from imbalance_sk._model_matrix import term_name
-from imbalance_sk.stats._fit import Fit, Variation
+from imbalance_sk.stats._fit import Fit
+from imbalance_sk.stats._noise import Noise, Variation, huynh_feldt
 
 NO_ERROR_DF = (
     "There are no degrees of freedom for error, so F and p are NaN. Add replicates (more splits "
@@ -23,50 +26,76 @@ def holm(p_values: np.ndarray) -> np.ndarray:
     return np.minimum(adjusted, 1)
 
 
-def huynh_feldt(deviations: np.ndarray, df: int) -> float:
-    """Estimate sphericity from an effect's deviations, with one column a subject."""
-    n_subjects = deviations.shape[1]
-    if n_subjects <= 2 or df == 1:
-        return 1 / df
-    scaled = deviations / np.abs(deviations).max()
-    gram = scaled.T @ scaled if n_subjects < len(scaled) else scaled @ scaled.T
-    effective_df = np.trace(gram) ** 2 / np.vdot(gram, gram)
-    room = max(n_subjects - 1 - effective_df, 1e-12)
-    return float(np.clip((n_subjects * effective_df - 2) / (df * room), 1 / df, 1))
+class Evidence(StrEnum):
+    """How well an effect is shown, from the strongest."""
+
+    CLEAR = "clear"
+    LIKELY = "likely"
+    NOT_SHOWN = "not shown"
+    NOT_TESTABLE = "not testable"
+
+    @property
+    def is_shown(self) -> bool:
+        return self in (Evidence.CLEAR, Evidence.LIKELY)
 
 
-def evidence(table: pd.DataFrame, alpha: float) -> list[str]:
-    """Return "clear", "likely", "not shown" or "not testable" for each effect of a table."""
-    p_unc, p_corr = (table[name].to_numpy()[:-1] for name in ("p_unc", "p_corr"))
-    conditions = [np.isnan(p_unc), p_corr < alpha, p_unc < alpha]
-    return np.select(conditions, ["not testable", "clear", "likely"], "not shown").tolist()
+def evidence(table: pd.DataFrame, alpha: float, *, for_new_rows: bool = True) -> list[Evidence]:
+    """Classify each effect of a table. A test that is not `for_new_rows` makes none clear."""
+
+    def classify(p_unc: float, p_corr: float) -> Evidence:
+        if np.isnan(p_unc):
+            return Evidence.NOT_TESTABLE
+        if p_corr < alpha and for_new_rows:
+            return Evidence.CLEAR
+        return Evidence.LIKELY if p_unc < alpha else Evidence.NOT_SHOWN
+
+    return list(map(classify, table["p_unc"].iloc[:-1], table["p_corr"].iloc[:-1]))
 
 
-def _effect_rows(fit: Fit) -> list[tuple[float, int, float, int, float, float]]:
-    effects = fit.model.effects(fit.seen.response)
-    rows = []
-    for term in fit.terms:
-        df, mean = fit.model.df[term], effects[term].mean(axis=1, keepdims=True)
-        ss = fit.n_subjects * fit.sum_of_squares(mean) if df else np.nan
-        error, eps = fit.residual, 1.0
-        if fit.replicate:
-            deviations = effects[term] - mean
+class _Error(NamedTuple):
+    ss: float
+    df: float
+    mean_square: float
+    eps: float
+
+
+def _classical_errors(fit: Fit, effects: Sequence[np.ndarray]) -> Iterator[_Error]:
+    for term, effect in zip(fit.terms, effects, strict=True):
+        df, error, eps = fit.model.df[term], fit.residual, 1.0
+        if fit.error == "replicate":
+            deviations = effect - effect.mean(axis=1, keepdims=True)
             error = Variation(fit.sum_of_squares(deviations), df * (fit.n_subjects - 1))
             eps = huynh_feldt(deviations, df) if error.ss and df else np.nan
-        rows.append((ss, df, error.ss, error.df, error.mean_square, eps))
-    return rows
+        yield _Error(*error, error.mean_square * fit.inflation, eps)
+
+
+def _modelled_errors(fit: Fit, noise: Noise) -> Iterator[_Error]:
+    """Put a modelled variance into the columns so that F and p follow from them as usual."""
+    for term, error in zip(fit.terms, fit.effect_errors(noise), strict=True):
+        df = max(fit.model.df[term], 1)
+        eps, mean_square = error.numerator_df / df, fit.n_subjects * error.variance / df
+        yield _Error(mean_square * error.df / eps, error.df / eps, mean_square, eps)
 
 
 def anova_table(fit: Fit, names: Sequence[object]) -> pd.DataFrame:
-    ss, df, ss_error, df_error, ms_error, eps = map(np.array, zip(*_effect_rows(fit), strict=True))
+    by_term = fit.model.effects(fit.data.response)
+    effects = [by_term[term] for term in fit.terms]
+    df = np.array([fit.model.df[term] for term in fit.terms])
+    ss = np.array([fit.n_subjects * fit.sum_of_squares(e.mean(axis=1)) for e in effects])
+    ss[df == 0] = np.nan
+    errors = _modelled_errors(fit, fit.noise) if fit.noise else _classical_errors(fit, effects)
+    ss_error, df_error, ms_error, eps = map(np.array, zip(*errors, strict=True))
     with np.errstate(invalid="ignore"):
         mean_square = ss / df
-        f_ratio = mean_square / ms_error / fit.inflation
+        f_ratio = mean_square / ms_error
         p_unc = fdtrc(df * eps, df_error * eps, f_ratio)
+        if fit.error == "rows":
+            f_ratio[ss == 0], p_unc[ss == 0] = (0, 1) if fit.total else (np.nan, np.nan)
         if fit.leaks:
             p_misfit = fdtrc(df, fit.lack_of_fit.df, mean_square / fit.lack_of_fit.mean_square)
             p_unc = np.where(p_misfit > p_unc, p_misfit, p_unc)
-        shares = np.append(ss, fit.residual.ss) / fit.total
+        # Type II sums of squares of an unbalanced design can add up to more than the total.
+        shares = np.append(ss, fit.residual.ss) / max(fit.total, np.nansum(ss) + fit.residual.ss)
         partial_shares = ss / (ss + ss_error)
     residual = fit.residual
     return pd.DataFrame(

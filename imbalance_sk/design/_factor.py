@@ -1,0 +1,90 @@
+"""One parameter's levels."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from imbalance_sk._levels import Label, level_key, level_labels, level_names
+
+_MOST_LEVELS = 1_000_000
+
+
+class Level(NamedTuple):
+    """A level as the user gave it."""
+
+    value: object
+    name: str | None = None
+
+    @property
+    def identity(self) -> Hashable:
+        return level_key(self.value), self.name
+
+
+@dataclass(frozen=True)
+class Factor:
+    """A parameter with its levels. With one level it is a constant, and is not tested.
+
+    Attributes
+    ----------
+    name : str
+        The parameter's name, or one that also tells in which grids it has these levels.
+    parameter : str or None
+        None for the factor that stands for the grids of a list, which sets nothing.
+    levels, labels : tuple
+    parent : str or None
+        The name of the factor in which this one is nested.
+    within : tuple of int
+        The positions of the parent's levels at which this factor exists.
+    """
+
+    name: str
+    parameter: str | None
+    levels: tuple[object, ...]
+    labels: tuple[Label, ...]
+    parent: str | None = None
+    within: tuple[int, ...] = ()
+
+    @classmethod
+    def of(cls, parameter: str, levels: Sequence[Level]) -> Self:
+        values = tuple(level.value for level in levels)
+        if any(level.name is not None for level in levels):
+            names = level_names([value if name is None else name for value, name in levels])
+            return cls(parameter, parameter, values, tuple(names))
+        return cls(parameter, parameter, values, tuple(level_labels(values)))
+
+
+def read_levels(parameter: str, given: object) -> list[Level]:
+    """Check the value of one key of `param_grid`."""
+    if isinstance(given, Mapping) and all(isinstance(name, str) for name in given):
+        levels = [Level(value, name) for name, value in given.items()]
+    elif (
+        isinstance(given, Sequence | np.ndarray | pd.Series | pd.Index | pd.Categorical)
+        and not isinstance(given, str | bytes)
+        and getattr(given, "ndim", 1) == 1
+    ):
+        if len(given) > _MOST_LEVELS:
+            raise ValueError(
+                f"param_grid[{parameter!r}] has {len(given):,} levels, past the limit of "
+                f"{_MOST_LEVELS:,} trials even for design='fractional'. Choose a few."
+            )
+        levels = [Level(value) for value in given]
+    else:
+        raise TypeError(
+            f"param_grid[{parameter!r}] must be a list of levels, or a dict from names to levels, "
+            f"got {given!r}."
+        )
+    if not levels:
+        raise ValueError(f"param_grid[{parameter!r}] is empty. Give it a level, or leave it out.")
+    known = set()
+    for level in levels:
+        if (key := level_key(level.value)) in known:
+            raise ValueError(
+                f"param_grid[{parameter!r}] has the repeated level "
+                f"{level_names([level.value])[0]}. List each level once; n_repeats replicates "
+                "trials."
+            )
+        known.add(key)
+    return levels

@@ -1,0 +1,112 @@
+"""Level codes to seeded, unfitted estimators."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.base import clone
+
+from imbalance_sk._arguments import suggestion
+from imbalance_sk._levels import is_estimator
+from imbalance_sk._seeds import seeds_for
+from imbalance_sk._types import Estimator
+from imbalance_sk.design import Candidate, Grid
+
+
+@functools.lru_cache(maxsize=1024)
+def derived_seed(seed: int, *path: int) -> int:
+    """Return an independent seed for a place in the study, such as a split and a repeat."""
+    return int(np.random.SeedSequence(seed, spawn_key=path).generate_state(1)[0] >> 1)
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Builds the estimator of any candidate."""
+
+    estimator: Estimator
+    grid: Grid
+
+    def build(self, candidate: Candidate) -> Estimator:
+        return _with_params(clone(self.estimator), self.grid.params(candidate))
+
+    def seeds(self, model: Estimator, seed: int, *, replace: bool) -> dict[str, int]:
+        """Return values for unset seeds, and with `replace` for set ones that are not factors."""
+        varied = {factor.parameter for factor in self.grid.varied_factors}
+        return seeds_for(model, seed, replace=replace, is_factor=varied.__contains__)
+
+    def seeded(self, candidate: Candidate, seed: int, *, replace: bool) -> Estimator:
+        model = self.build(candidate)
+        if seeds := self.seeds(model, seed, replace=replace):
+            model.set_params(**seeds)
+        return model
+
+    def of_each_structure(self, candidates: np.ndarray) -> list[Estimator]:
+        """Build one candidate for each way in which levels replace estimators, checking names."""
+        known = self.estimator.get_params()
+        structural = [
+            f.parameter == "steps"
+            or any(map(is_estimator, [known.get(str(f.parameter)), *f.levels]))
+            for f in self.grid.factors
+        ]
+        structures = np.where(structural, candidates, candidates >= 0)
+        firsts = np.unique(structures, axis=0, return_index=True)[1]
+        return [self._checked(tuple(candidates[i])) for i in sorted(firsts)]
+
+    def _checked(self, candidate: Candidate) -> Estimator:
+        """`set_params` is the judge: boosters and skorch take names that they do not list."""
+        try:
+            return self.build(candidate)
+        except (ValueError, AttributeError, TypeError):
+            model, params = clone(self.estimator), self.grid.params(candidate)
+            for name in sorted(params, key=lambda name: (name != "steps", str(name).count("__"))):
+                try:
+                    _with_params(model, {name: params[name]})
+                except (ValueError, AttributeError, TypeError) as error:
+                    if name not in model.get_params():
+                        raise self._unknown_name_error(model, name) from error
+            raise
+
+    def _unknown_name_error(self, model: Estimator, name: str) -> ValueError:
+        known = model.get_params()
+        owner = known.get(str(name).rpartition("__")[0], model)
+        fix = self._nested_advice(name) or suggestion(name, known)
+        return ValueError(
+            f"Invalid parameter {name!r} in param_grid: {owner!r} has no such setting."
+            f"{fix or f' Its parameters: {sorted(known)}.'}"
+        )
+
+    def _nested_advice(self, name: str) -> str:
+        """Where only some levels of a step have the parameter, show the list of grids to write."""
+        factors = self.grid.factors
+        parents = [f for f in self.grid.varied_factors if str(name).startswith(f"{f.parameter}__")]
+        if not parents or len(self.grid.products) > 1:
+            return ""
+        parent = parents[-1]
+        prefix = f"{parent.parameter}__"
+        children = [str(f.parameter) for f in factors if str(f.parameter).startswith(prefix)]
+        groups: dict[tuple[str, ...], list[object]] = {}
+        for level in parent.levels:
+            own = level.get_params() if is_estimator(level) else {}  # type: ignore[attr-defined]
+            lacked = tuple(child for child in children if child.removeprefix(prefix) not in own)
+            groups.setdefault(lacked, []).append(level)
+        if all(name in lacked for lacked in groups):
+            return ""
+        grids = [
+            {f.parameter: levels if f is parent else list(f.levels) for f in factors}
+            for levels in groups.values()
+        ]
+        lines = (
+            " ".join(repr({k: v for k, v in grid.items() if k not in lacked}).split())
+            for grid, lacked in zip(grids, groups, strict=True)
+        )
+        listed = "".join(f"    {line},\n" for line in lines)
+        return f" Only some levels have it, so pass a list of grids:\n[\n{listed}]"
+
+
+def _with_params(model: Estimator, params: Mapping[str, object]) -> Estimator:
+    return model.set_params(**clone(params, safe=False))
+
+
+def as_candidates(codes: np.ndarray) -> Sequence[Candidate]:
+    return list(map(tuple, codes.tolist()))

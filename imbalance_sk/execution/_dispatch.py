@@ -1,0 +1,144 @@
+"""Run a set of trials on the workers, split by split, sharing the stages that they can."""
+
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from imbalance_sk.design import Candidate
+from imbalance_sk.execution._experiment import Experiment
+from imbalance_sk.execution._interrupts import honouring_ctrl_c
+from imbalance_sk.execution._sharing import Branch, StepSharing
+from imbalance_sk.execution._steps import Stage
+from imbalance_sk.execution._workers import Workers
+from imbalance_sk.study import Trial, TrialId
+
+# Shared stages held at once, for each worker and each level of the tree.
+_STAGES_A_WORKER = 3
+
+
+@dataclass
+class Timings:
+    """Where the time of newly trained trials went."""
+
+    own: dict[TrialId, float] = field(default_factory=dict)
+    """By trial, its seconds beyond the shared stages."""
+    stages: list[tuple[int, float]] = field(default_factory=list)
+    """The depth of each stage, and its seconds beyond the stage before."""
+    n_workers: int = 1
+
+
+class _Start(NamedTuple):
+    """A stage from which work goes on, as the workers get it, and what it has cost."""
+
+    handle: object = None
+    seconds: float = 0.0
+
+
+class Dispatcher:
+    """Calls `record` with each trial as it ends."""
+
+    def __init__(self, experiment: Experiment, record: Callable[[Trial], None]) -> None:
+        self._experiment, self._record = experiment, record
+        self.sharing, self.timings = StepSharing(experiment), Timings()
+        self._features: dict[tuple[Hashable, ...], Stage | Trial] = {}
+
+    def features_of(self, candidate: Candidate) -> Stage | Trial | None:
+        """Return all rows after the leading steps that treat each row alone, if there are any."""
+        if not (levels := self.sharing.rowwise_start(candidate)):
+            return None
+        if levels not in self._features:
+            with honouring_ctrl_c():
+                name = TrialId(candidate, 0, 0)
+                self._features[levels] = self._experiment.run_on_all_rows(name, len(levels))
+        return self._features[levels]
+
+    @property
+    def feature_seconds(self) -> float:
+        return sum(s.fit_seconds for s in self._features.values() if isinstance(s, Stage))
+
+    def run(
+        self, workers: Workers, experiment: object, names: Sequence[TrialId], *, every_stage: bool
+    ) -> None:
+        """`experiment` is the workers' handle on it."""
+        self._workers, self._handle, self.timings.n_workers = workers, experiment, workers.n
+        by_features: dict[Hashable, list[TrialId]] = {}
+        for name in names:
+            by_features.setdefault(self.sharing.rowwise_start(name.candidate), []).append(name)
+        with ExitStack() as stack:
+            ready = []
+            for group in by_features.values():
+                features = self.features_of(group[0].candidate)
+                if isinstance(features, Trial):
+                    self._record_for_all(features, group)
+                    continue
+                start = _Start()
+                if features is not None:
+                    needed = bool(self._experiment.scoring.model_scorers)
+                    light = features if needed else replace(features, fitted=())
+                    start = _Start(
+                        stack.enter_context(workers.sharing(light)), features.fit_seconds
+                    )
+                depth = features.depth if features else 0
+                ready.append((self.sharing.arrange(group, depth, every_stage=every_stage), start))
+            self._run_branches(ready, [])
+
+    def _run_branches(
+        self, ready: list[tuple[Branch, _Start]], loose: list[tuple[TrialId, _Start]]
+    ) -> None:
+        """Run all that lies below some branches, and the `loose` trials along with their splits."""
+        loose = loose + [(name, start) for branch, start in ready for name in branch.trials]
+        below = [(child, start) for branch, start in ready for child in branch.branches]
+        if not below:
+            self._run_trials(loose)
+            return
+        below.sort(key=lambda pair: _slot(next(iter(pair[0]))))
+        width = 1 if self._workers.n == 1 else _STAGES_A_WORKER * self._workers.n
+        by_slot = sorted(loose, key=lambda pair: _slot(pair[0]), reverse=True)
+        for first in range(0, len(below), width):
+            wave, due = below[first : first + width], []
+            last = _slot(next(iter(wave[-1][0])))
+            while by_slot and (first + width >= len(below) or _slot(by_slot[-1][0]) <= last):
+                due.append(by_slot.pop())
+            self._run_wave(wave, due)
+
+    def _run_wave(
+        self, wave: list[tuple[Branch, _Start]], loose: list[tuple[TrialId, _Start]]
+    ) -> None:
+        stages: dict[int, Stage | Trial | None] = {}
+        tasks = [(self._handle, next(iter(b)), start.handle, b.depth) for b, start in wave]
+        self._workers.run(Experiment.run_stage, enumerate(tasks), stages.__setitem__)
+        with ExitStack() as stack:
+            ready = []
+            for i, (branch, parent) in enumerate(wave):
+                stage = stages.pop(i)
+                if stage is None:
+                    ready.append((branch, parent))
+                elif isinstance(stage, Trial):
+                    self._record_for_all(stage, list(branch))
+                else:
+                    seconds = stage.fit_seconds + stage.test_seconds
+                    self.timings.stages.append((branch.depth, seconds - parent.seconds))
+                    ready.append(
+                        (branch, _Start(stack.enter_context(self._workers.sharing(stage)), seconds))
+                    )
+            self._run_branches(ready, loose)
+
+    def _run_trials(self, trials: list[tuple[TrialId, _Start]]) -> None:
+        def collect(shared_seconds: float, trial: Trial) -> None:
+            self.timings.own[trial.id] = max(trial.fit_time + trial.score_time - shared_seconds, 0)
+            self._record(trial)
+
+        # One stream, with no wait between splits, keeps every worker busy.
+        trials.sort(key=lambda pair: _slot(pair[0]))
+        if trials:
+            tasks = ((start.seconds, (self._handle, name, start.handle)) for name, start in trials)
+            self._workers.run(Experiment.run_trial, tasks, collect)
+
+    def _record_for_all(self, fate: Trial, names: Sequence[TrialId]) -> None:
+        for name in names:
+            self._record(replace(fate, id=name, seed=self._experiment.seed_of(name)))
+
+
+def _slot(name: TrialId) -> tuple[int, int]:
+    return name.split, name.repeat

@@ -1,0 +1,155 @@
+"""The keys under which a journal holds trials and their scores."""
+
+import functools
+import hashlib
+import uuid
+import warnings
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from imbalance_sk._rows import has_rows
+from imbalance_sk._types import Rows
+from imbalance_sk.design import Candidate
+from imbalance_sk.exceptions import JournalWarning
+from imbalance_sk.execution._experiment import Experiment
+from imbalance_sk.execution._fingerprint import Data, Fingerprinter, Untraceable
+from imbalance_sk.metrics import METRIC_NAMES, SKLEARN_NAMES, definition_of, metric_as_data
+from imbalance_sk.study import Setup, TrialId
+
+RECORDED = ""
+"""The name among the scoring keys that stands for all metrics that were not asked for."""
+
+
+class _TrialKeys:
+    """A trial's key covers its candidate, its split with the data, and its seed."""
+
+    def __init__(self, experiment: Experiment, digest: Fingerprinter) -> None:
+        self._experiment, self._digest = experiment, digest
+        self._candidates: dict[Candidate, str] = {}
+        self._splits: list[str] = []
+
+    def _digest_of(self, value: object) -> str:
+        return self._digest(value)
+
+    def _marked(self, params: Mapping[str, Rows]) -> dict[str, object]:
+        n_rows = self._experiment.n_rows
+        return {name: Data(v) if has_rows(v, n_rows) else v for name, v in params.items()}
+
+    def _cover(self, *more: object) -> str:
+        experiment = self._experiment
+        data = [Data(experiment.X), Data(experiment.y), self._marked(experiment.params)]
+        common = self._digest_of([*data, *more])
+        self._splits = [self._digest([common, tuple(split)]) for split in experiment.splits]
+        return common
+
+    def __call__(self, name: TrialId) -> str:
+        if name.candidate not in self._candidates:
+            first = self._experiment.model_of(name._replace(split=0, repeat=0))
+            self._candidates[name.candidate] = self._digest_of(first)
+        parts = self._candidates[name.candidate], self._splits[name.split]
+        return hashlib.sha256(repr((*parts, self._experiment.seed_of(name))).encode()).hexdigest()
+
+
+class Keys(_TrialKeys):
+    """Keys of fits, which leave scoring out, and a key for each metric."""
+
+    def __init__(self, experiment: Experiment, setup: Setup, ignored: Iterable[Path]) -> None:
+        super().__init__(experiment, Fingerprinter(ignored))
+        self._reasons: set[str] = set()
+        # All code is read now, before training can change what it reaches.
+        grid = experiment.candidates.grid
+        for part in (experiment.candidates.estimator, *(f.levels for f in grid.factors)):
+            self._digest_of(part)
+        self._cover()
+        self.scoring = {name: self._scoring_key(name) for name in experiment.scoring.scorers}
+        weights = setup.target.truth.weights if setup.target else None
+        self.scoring[RECORDED] = self._digest([setup.minority, weights])[:16]
+        settings = (
+            setup.kind,
+            setup.primary,
+            setup.tuned_for,
+            setup.order,
+            setup.error,
+            setup.alpha,
+        )
+        first = TrialId(tuple(codes[0] for codes in grid.products[0]), 0, 0)
+        self.study = self._digest(
+            [
+                self(first),
+                self._splits,
+                self.scoring,
+                repr([setup.grid, settings, setup.recipe, setup.n_repeats]),
+            ]
+        )
+
+    def _digest_of(self, value: object) -> str:
+        """What cannot be traced gets a digest that matches nothing."""
+        try:
+            return self._digest(value)
+        except Untraceable as error:
+            if str(error) not in self._reasons:
+                self._reasons.add(str(error))
+                message = f"Some trials train in every run, as they may be stale: {error}."
+                warnings.warn(message, JournalWarning, stacklevel=2)
+            return uuid.uuid4().hex
+
+    def _scoring_key(self, name: str) -> str:
+        scoring = self._experiment.scoring
+        question, scorer = scoring.questions[name], scoring.scorers[name]
+        if is_own_score(scorer):
+            scorer = None  # type: ignore[assignment]
+        parts = [metric_as_data(question.metric) or scorer, self._marked(question.params)]
+        return self._digest_of(parts)[:16]
+
+
+def is_own_score(scorer: object) -> bool:
+    """Tell the scorer that calls a model's own `score`, whose code the trial's key covers."""
+    return type(scorer).__name__ == "_PassthroughScorer"
+
+
+class Version1Keys(_TrialKeys):
+    """The keys of format version 1, which covered the scoring too.
+
+    Digests of a user's own code have changed since, so such trials, which could be stale, are
+    never found.
+    """
+
+    def __init__(
+        self,
+        experiment: Experiment,
+        setup: Setup,
+        requested: Mapping[str, object],
+        ignored: Iterable[Path],
+    ) -> None:
+        super().__init__(experiment, Fingerprinter(ignored, as_version_1=True))
+        self._requested, self._setup = requested, setup
+
+    @functools.cached_property
+    def _is_traceable(self) -> bool:
+        scoring, setup = self._experiment.scoring, self._setup
+        named, from_tally, called = {}, {}, {}
+        for name, given in self._requested.items():
+            definition = definition_of(scoring.scorers[name])
+            own_name = given if isinstance(given, str) else definition and definition.name
+            metric = scoring.questions[name].metric
+            if setup.classes is not None and own_name in METRIC_NAMES:
+                positions = getattr(metric, "positions", ())
+                named[name] = own_name, np.array(positions, np.intp) if positions else None
+            elif definition is not None:  # new since, or now about the minority
+                return False
+            elif setup.classes is not None and own_name in SKLEARN_NAMES:
+                from_tally[name] = given
+            else:
+                called[name] = given
+        params = {name: self._marked(scoring.questions[name].params) for name in self._requested}
+        minority = np.array(setup.minority, np.intp) if setup.minority else None
+        self._cover([named, from_tally, called, params, setup.classes is not None and minority])
+        return True
+
+    def find(self, name: TrialId) -> str | None:
+        try:
+            return self(name) if self._is_traceable else None
+        except Untraceable:
+            return None

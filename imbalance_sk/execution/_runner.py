@@ -1,0 +1,115 @@
+"""The loop of every study: ask the schedule, recall or run what it names, and record it."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+
+from tqdm import tqdm
+
+from imbalance_sk.execution._backends import choose_workers
+from imbalance_sk.execution._dispatch import Dispatcher
+from imbalance_sk.execution._experiment import Experiment
+from imbalance_sk.execution._memory import Memory
+from imbalance_sk.execution._schedules import Batch, Schedule
+from imbalance_sk.execution._workers import Workers
+from imbalance_sk.metrics import Predictions
+from imbalance_sk.study import Ledger, Setup, Shelf, Study, Trial, TrialId, with_scored_names
+
+_MOST_FRUITLESS_RESTARTS = 3
+
+
+class Runner:
+    """Collects trials, which stay whole if it is interrupted."""
+
+    def __init__(
+        self,
+        experiment: Experiment,
+        setup: Setup,
+        memory: Memory | None,
+        n_jobs: int | None,
+        verbose: int,
+    ) -> None:
+        self.experiment, self.setup, self.memory = experiment, setup, memory
+        self.dispatcher = Dispatcher(experiment, self._record)
+        self._n_jobs, self._verbose = n_jobs, verbose
+        self._trials: dict[TrialId, Trial] = {}
+        self._named: dict[TrialId, None] = {}
+        self._follow_ups: set[TrialId] = set()
+        self._is_finished = False
+        self._shelf, self._bar = Shelf(), None
+        self._open_workers = ExitStack()
+        self._workers: tuple[Workers, object] | None = None
+
+    def study(self) -> Study:
+        """Return what is known so far."""
+        trials = self._trials.values()
+        setup, partial = with_scored_names(self.setup, trials), not self._is_finished
+        return Study(
+            Ledger.of(setup, list(self._named), trials, self._follow_ups, is_partial=partial)
+        )
+
+    def run(self, schedule: Schedule) -> None:
+        with self._open_workers:
+            self._workers = None
+            while (batch := schedule.next_trials(self.study())) is not None:
+                self._run_batch(batch)
+        self._is_finished = True
+
+    def close_journal(self, chosen: int | None) -> None:
+        """Mark the study as finished, with the candidate that a user's own rule chose."""
+        if self.memory is not None:
+            self.memory.describe(
+                list(self._named), self._follow_ups, is_finished=True, chosen=chosen
+            )
+
+    def _run_batch(self, batch: Batch) -> None:
+        names = [name for name in batch.trials if name not in self._named]
+        if batch.is_follow_up:
+            self._follow_ups.update(names)
+        else:
+            self._follow_ups.difference_update(batch.trials)
+        # Trials that are named again take their new place in the order.
+        self._named = {n: None for n in self._named if batch.is_follow_up or not batch.reorders}
+        self._named |= dict.fromkeys(batch.trials)
+        if self.memory is not None:
+            self._trials |= self.memory.recall(names, self._shelf)
+            if not batch.is_pilot:
+                self.memory.describe(list(self._named), self._follow_ups)
+        with ExitStack() as stack:
+            self._bar = None
+            if self._verbose and names:
+                done = sum(name in self._trials for name in names)
+                bar = tqdm(
+                    desc=batch.label, total=len(names), initial=done, unit="trial", smoothing=0
+                )
+                self._bar = stack.enter_context(bar)
+            self._run_until_done(names, every_stage=batch.is_pilot)
+
+    def _run_until_done(self, names: Sequence[TrialId], *, every_stage: bool) -> None:
+        sizes = []
+        while pending := [name for name in names if name not in self._trials]:
+            sizes.append(len(pending))
+            workers = self._workers[0] if self._workers else self._new_workers()
+            try:
+                if self._workers is None:
+                    self._open_workers.enter_context(workers)
+                    handle = self._open_workers.enter_context(workers.sharing(self.experiment))
+                    self._workers = workers, handle
+                self.dispatcher.run(*self._workers, pending, every_stage=every_stage)
+            except workers.lost_data_errors:
+                if sizes.count(sizes[-1]) > _MOST_FRUITLESS_RESTARTS:
+                    raise
+                self._workers = None
+                self._open_workers.close()
+
+    def _new_workers(self) -> Workers:
+        return choose_workers(self._n_jobs, prompt=self.memory is not None or self._verbose > 0)
+
+    def _record(self, trial: Trial) -> None:
+        if self.memory is not None:
+            trial = self.memory.record(trial, self._shelf)
+        elif isinstance(trial.predictions, Predictions):
+            trial = replace(trial, predictions=self._shelf.keep(trial.predictions, None))
+        self._trials[trial.id] = trial
+        if self._bar is not None:
+            self._bar.update()

@@ -1,0 +1,101 @@
+"""The refitted winner at its tuned cut."""
+
+from collections.abc import Mapping
+from typing import Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.validation import check_is_fitted
+
+from imbalance_sk._delegation import DelegatedPrediction
+from imbalance_sk._labels import encode_labels
+from imbalance_sk._types import Estimator, Rows
+from imbalance_sk.study import Setup, class_shares, cut_class
+
+
+class PriorShiftClassifier(DelegatedPrediction, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+    """Predict the class with the largest probability / share ** power.
+
+    It is `best_estimator_` under `threshold="tune"` with more than two classes.
+
+    Parameters
+    ----------
+    estimator : classifier with `predict_proba`
+    power : float, default=1.0
+        0 leaves the predictions as they are, and 1 undoes the imbalance of the training rows.
+
+    Attributes
+    ----------
+    estimator_ : the fitted copy
+    shares_ : ndarray
+        Each class's share of the training rows.
+    """
+
+    def __init__(self, estimator: Estimator, power: float = 1.0) -> None:
+        self.estimator = estimator
+        self.power = power
+
+    def fit(self, X: Rows, y: Rows, **params: Rows) -> Self:
+        """Fit a copy of the estimator.
+
+        Parameters
+        ----------
+        X, y, **params
+            For the estimator's `fit`.
+
+        Returns
+        -------
+        self
+        """
+        classes, codes = encode_labels(y)
+        shares = dict(zip(classes.tolist(), np.bincount(codes) / len(codes), strict=True))
+        return self._adopt(clone(self.estimator).fit(X, y, **params), shares)
+
+    def _adopt(self, fitted: Estimator, shares: Mapping[object, float]) -> Self:
+        self.estimator_ = fitted
+        self.shares_ = np.array([shares[label] for label in np.asarray(fitted.classes_).tolist()])
+        return self
+
+    def predict(self, X: Rows) -> np.ndarray:
+        """Return each row's class.
+
+        Parameters
+        ----------
+        X : as for the estimator
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+        """
+        shifted = self._fitted().predict_proba(X) / self.shares_**self.power
+        return np.asarray(self.classes_)[shifted.argmax(axis=1)]
+
+    def _template(self) -> Estimator:
+        return getattr(self, "estimator_", self.estimator)
+
+    def _fitted(self) -> Estimator:
+        check_is_fitted(self)
+        return self.estimator_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags = get_tags(self.estimator).input_tags
+        return tags
+
+
+def at_cut(fitted: Estimator, setup: Setup, cut: float) -> Estimator:
+    """Wrap a fitted model as fitting the wrapper would have, without training it again."""
+    assert setup.target is not None
+    labels = np.asarray(setup.classes).tolist()
+    if len(labels) > 2:
+        shares = dict(zip(labels, class_shares(setup.target), strict=True))
+        return PriorShiftClassifier(clone(fitted), cut)._adopt(fitted, shares)
+    positive = labels[cut_class(setup, setup.questions[setup.primary].metric)]
+    model = FixedThresholdClassifier(clone(fitted), threshold=cut, pos_label=positive)
+    model.estimator_ = fitted
+    for name in ("n_features_in_", "feature_names_in_"):
+        if hasattr(fitted, name):
+            setattr(model, name, getattr(fitted, name))
+    return model

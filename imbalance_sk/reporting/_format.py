@@ -1,0 +1,108 @@
+"""Numbers, names and settings as text."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from imbalance_sk.design import Candidate
+from imbalance_sk.study import Study, Trial
+
+
+class Section(NamedTuple):
+    title: str
+    lines: list[str]
+
+
+def number(value: float) -> str:
+    if np.isnan(value):
+        return "n/a"
+    if value != 0 and not 0.001 <= abs(value) < 1e9:
+        return f"{value:.2g}" if abs(value) > 1e-12 else "0.000"
+    return f"{value + 0:.3f}" if abs(value) < 100 else f"{value:,.0f}"
+
+
+def span(low: float, high: float) -> str:
+    """Return " (low to high)", or nothing where there is no interval."""
+    return "" if np.isnan(low) or np.isnan(high) else f" ({number(low)} to {number(high)})"
+
+
+def counted(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def joined(items: Iterable[object], word: str = "and") -> str:
+    *first, last = map(str, items)
+    return f"{', '.join(first)} {word} {last}" if first else last
+
+
+def listed(settings: Mapping[str, object]) -> str:
+    return ", ".join(f"{name}={level}" for name, level in settings.items())
+
+
+def short_names(names: Sequence[str]) -> dict[str, str]:
+    """Drop prefixes such as `estimator__` from each name that stays unique without them."""
+
+    def shortened(name: str) -> str:
+        own, bracket, place = str(name).partition(" (")
+        return own.rpartition("__")[2] + bracket + place
+
+    uses = Counter(map(shortened, names))
+    return {name: shortened(name) if uses[shortened(name)] == 1 else str(name) for name in names}
+
+
+class Names:
+    """A study's factors and levels as a reader should see them."""
+
+    def __init__(self, study: Study) -> None:
+        self._factors = {factor.name: factor for factor in study.setup.grid.factors}
+        self._short = short_names(list(self._factors))
+
+    def __call__(self, factor: object) -> str:
+        return self._short[factor]  # type: ignore[index]
+
+    def level(self, factor: str, label: object) -> object:
+        """Give a shortened label whole, since the reader must type it."""
+        own = self._factors[factor]
+        return own.levels[own.labels.index(label)]
+
+    def levels(self, factor: str, labels: Iterable[object], word: str) -> str:
+        return joined((self.level(factor, label) for label in labels), word)
+
+    def settings(self, labels: Mapping[str, object]) -> str:
+        return listed({self(factor): label for factor, label in labels.items()})
+
+    def of_candidate(self, candidate: Candidate) -> str:
+        pairs = zip(self._factors.values(), candidate, strict=True)
+        return self.settings(
+            {f.name: f.labels[i] for f, i in pairs if i >= 0 and len(f.labels) > 1}
+        )
+
+    def place(self, factor: str) -> str:
+        """Return where a nested factor exists, unless its name tells."""
+        own = self._factors[factor]
+        if own.parent is None or own.name != own.parameter:
+            return ""
+        labels = (self._factors[own.parent].labels[i] for i in own.within)
+        return f"{self(own.parent)}={joined(labels, 'or')}"
+
+
+def whole_settings(study: Study, candidate: Candidate) -> str:
+    return listed(study.setup.grid.params(candidate))
+
+
+def describe_trial(study: Study, trial: Trial) -> str:
+    settings = listed(study.setup.grid.labels(trial.id.candidate))
+    return f"{settings} on split {trial.id.split}: {trial.message}"
+
+
+def size_of(study: Study) -> str:
+    setup, ledger = study.setup, study.ledger
+    n_candidates, n_trials = len(ledger.candidates), len(ledger.trials)
+    splits, seeds = counted(setup.n_splits, "split"), counted(setup.n_repeats, "seed")
+    if n_trials == n_candidates * setup.n_splits * setup.n_repeats:
+        candidates = counted(n_candidates, "candidate")
+        return f"{candidates} × {splits} × {seeds} = {counted(n_trials, 'trial')}"
+    n_tried = int(ledger.ran.any(axis=(1, 2)).sum())
+    return f"{counted(n_trials, 'trial')} of {counted(n_tried, 'candidate')}, on {splits}"

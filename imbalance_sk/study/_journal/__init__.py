@@ -1,0 +1,1 @@
+"""The journal's format, its writer and its reader."""
