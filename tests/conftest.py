@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from sklearn.datasets import load_digits, make_classification
 
@@ -25,3 +26,17 @@ def table():
 def digits():
     data = load_digits()
     return data.images[:400].astype("uint8"), data.target[:400]
+
+
+@pytest.fixture(scope="session")
+def binary():
+    """300 rows, of which about 45 are of class 1."""
+    return make_classification(
+        300, 8, n_informative=5, weights=[0.85], class_sep=1.3, random_state=1
+    )
+
+
+@pytest.fixture(scope="session")
+def mammography(shared_data):
+    data = pd.read_csv(shared_data / "imbalanced" / "mammography.csv", header=None)
+    return data.iloc[:, :6].to_numpy(), (data[6] == "'1'").to_numpy().astype(int)

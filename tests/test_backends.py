@@ -1,7 +1,10 @@
 import os
 import signal
+import subprocess
+import sys
 import threading
 import time
+from pathlib import Path
 
 import joblib
 import numpy as np
@@ -10,7 +13,9 @@ import pytest
 import torch
 from comparisons import assert_same_tables
 from probes import Probe, note, noted, pipeline_study
+from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
+from sklearn.tree import DecisionTreeClassifier
 from skorch.callbacks import Callback
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -114,3 +119,42 @@ def test_killed_dask_workers_lose_nothing(n_killed, table, tmp_path):
         assert not set(pids) & set(own.run(os.getpid).values())
     assert len(pd.read_json(journal, lines=True)) == 64
     assert_same_tables(search, pipeline_study().fit(*table))
+
+
+def test_a_terminated_study_leaves_no_data_in_the_temp_folder(tmp_path):
+    script = """
+import sys, numpy as np
+from probes import Probe
+from imbalance_sk import FactorialSearchCV
+X, y = np.random.default_rng(0).normal(size=(50_000, 8)), np.arange(50_000) % 2
+FactorialSearchCV(Probe(log=sys.argv[1], pause=0.3), {"width": range(1, 9)}, n_jobs=2).fit(X, y)
+"""
+    log, temp = tmp_path / "log", tmp_path / "temp"
+    temp.mkdir()
+    with subprocess.Popen(
+        [sys.executable, "-c", script, log],
+        cwd=Path(__file__).parent,
+        env=os.environ | {"TMPDIR": str(temp)},
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    ) as process:
+        while not log.exists():
+            assert process.poll() is None
+            time.sleep(0.02)
+        os.killpg(process.pid, signal.SIGTERM)
+    assert [file for file in temp.rglob("*") if file.is_file()] == []
+
+
+def test_systems_without_proc_share_memory(table, monkeypatch):
+    monkeypatch.setattr("imbalance_sk.execution._parcels._DESCRIPTORS", "/no/such/folder")
+    assert_same_tables(pipeline_study(n_jobs=2).fit(*table), pipeline_study().fit(*table))
+
+
+def test_budgets_and_thresholds_do_not_depend_on_the_backend(backend, binary):
+    grid = {"max_depth": [1, 2, 4, 8], "max_features": [1, 4], "class_weight": [None, "balanced"]}
+    search = FactorialSearchCV(
+        DecisionTreeClassifier(), grid, max_trials=40, threshold="tune", random_state=0
+    )
+    parallel = clone(search).set_params(n_jobs=2).fit(*binary)
+    assert_same_tables(parallel, search.set_params(n_jobs=1).fit(*binary))
+    assert parallel.threshold_ == search.threshold_

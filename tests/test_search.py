@@ -180,7 +180,11 @@ def test_seeds_depend_on_split_and_repeat_alone(table, tmp_path):
     assert not set(seeds(None, random_state=1)) & set(unset)
     assert set(seeds(7)) == {"7"}
     assert seeds(7, random_state=0, n_repeats=2) == unset
-    assert set(seeds(None, {"random_state": [1, 2], "width": [3, 8]}, n_repeats=2)) == {"1", "2"}
+    with pytest.warns(AnovaWarning, match="identical results"):
+        assert set(seeds(None, {"random_state": [1, 2], "width": [3, 8]}, n_repeats=2)) == {
+            "1",
+            "2",
+        }
 
 
 def test_statuses_and_what_follows_from_them(table):

@@ -2,16 +2,17 @@ import weakref
 
 import numpy as np
 import pytest
+import torch
 from comparisons import assert_same_tables
 from imblearn.over_sampling import SMOTE
 from imblearn.pipeline import Pipeline
 from imblearn.under_sampling import RandomUnderSampler
 from probes import PIPELINE_GRID, Probe, Shift, note, noted, pipeline_study
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.exceptions import FitFailedWarning
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import Binarizer, FunctionTransformer, StandardScaler
 
 from imbalance_sk import FactorialSearchCV, RatioSubsampler, ResampledClassifier
 from imbalance_sk.exceptions import AnovaWarning
@@ -139,3 +140,84 @@ def test_a_failed_shared_step_fails_only_its_trials(table):
     with pytest.warns(FitFailedWarning, match="negative shift"), pytest.warns(AnovaWarning):
         results = search.fit(*table).results_
     assert ((results["status"] == "failed") == (results["param_first__by"] == -1)).all()
+
+
+class Noisy(TransformerMixin, BaseEstimator):
+    """Each call of `transform` changes its state."""
+
+    def fit(self, X, y=None):
+        self.rng_ = np.random.default_rng(0)
+        return self
+
+    def transform(self, X):
+        return X + self.rng_.normal(size=X.shape)
+
+
+class EditsWeights(Probe):
+    def fit(self, X, y, sample_weight):
+        sample_weight *= np.where(y == 2, 50, 1)
+        return super().fit(X, y, sample_weight)
+
+
+def lazily(X):
+    return (row for row in X)
+
+
+@pytest.mark.parametrize(
+    ("steps", "grid"),
+    [
+        (
+            [FunctionTransformer(torch.tensor), Binarizer(copy=False), Probe()],
+            {"1__threshold": [-1, 0, 1]},
+        ),
+        (
+            [
+                FunctionTransformer(list),
+                FunctionTransformer(lambda X: np.array([np.tanh(r, out=r) for r in X])),
+                Probe(),
+            ],
+            {"1__validate": [False], "1__check_inverse": [True, False]},
+        ),
+        (
+            [FunctionTransformer(lazily), FunctionTransformer(list), Probe()],
+            {"1__check_inverse": [True, False]},
+        ),
+        ([Noisy(), "passthrough", Probe()], {"2__width": [2, 5, 8]}),
+        ([StandardScaler(), "passthrough", EditsWeights()], {"2__width": [2, 5, 8]}),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::imbalance_sk.exceptions.AnovaWarning")
+def test_sharing_changes_no_score_for_any_container_parameter_or_state(steps, grid, table):
+    pipeline = Pipeline([(str(i), step) for i, step in enumerate(steps)]).set_params(
+        **{"2__random_state": 0}
+    )
+    for scoring in ("f1_macro", lambda model, X, y: model.score(X, y)):
+        ours, theirs = (
+            kind(pipeline, grid, scoring=scoring, cv=2, refit=False)
+            .fit(*table, **{"2__sample_weight": np.ones(300)})
+            .cv_results_["mean_test_score"]
+            for kind in (FactorialSearchCV, GridSearchCV)
+        )
+        np.testing.assert_allclose(ours, theirs)
+
+
+class RowByRow(Shift):
+    transforms_rows_alone = True
+
+    def transform(self, X):
+        note(self.log, f"rows {len(X)}")
+        return super().transform(X)
+
+
+@pytest.mark.parametrize("settings", [{}, {"n_jobs": 2}, {"max_trials": 30}])
+def test_a_step_that_treats_rows_alone_runs_once_a_study(settings, table, tmp_path):
+    def search_with(first):
+        steps = [("first", first), ("scale", StandardScaler()), ("probe", Probe())]
+        grid = {"first__by": [0, 1], "probe__width": [2, 4, 6, 8]}
+        return FactorialSearchCV(Pipeline(steps), grid, random_state=0, **settings).fit(*table)
+
+    search = search_with(RowByRow(log=tmp_path / "log"))
+    assert noted(tmp_path / "log", "rows") == ["rows 300"] * 2
+    expected = search_with(Shift())
+    assert_same_tables(search, expected)
+    np.testing.assert_array_equal(search.predict(table[0]), expected.predict(table[0]))

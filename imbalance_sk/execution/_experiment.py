@@ -127,6 +127,7 @@ class Experiment:
             take_rows(self.y, train),
             slice_params(self.params, self.n_rows, train),
             RowTrail(len(train)),
+            keeps_steps_fresh=bool(self.scoring.model_scorers),
         )
         if shared is None:
             return replace(

@@ -61,25 +61,18 @@ class Scoring:
         return [name for name in self.scorers if type(self.questions[name].metric) is Metric]
 
     def score(self, name: TrialId, fitted: Fitted, y: Rows, rows: np.ndarray) -> Trial:
+        errors: list[str] = []
+        # Scorers that take the model go first, so that they find it as GridSearchCV would.
+        called = {
+            n: self._call(n, fitted.whole, fitted.X, y, rows, errors) for n in self.model_scorers
+        }
         predictor, predictions = self._predict(fitted, rows)
-        scores, errors = {}, []
-        if predictions is not None:
-            scores = self._built_in_scores(predictions, rows)
+        scores = {} if predictions is None else self._built_in_scores(predictions, rows)
+        model = predictor.model if isinstance(predictor, ClassPredictor) else predictor
+        for metric in (m for m in self.scorers if m not in scores and m not in called):
+            called[metric] = self._call(metric, model, fitted.X_last, y, rows, errors)
         own_names: tuple[str, ...] = ()
-        for metric in (metric for metric in self.scorers if metric not in scores):
-            model, X = (
-                predictor.model if isinstance(predictor, ClassPredictor) else predictor,
-                fitted.X_last,
-            )
-            if metric in self.model_scorers:
-                model, X = fitted.whole, fitted.X  # type: ignore[assignment]
-            try:
-                value = self._call(metric, model, X, y, rows)
-            except Exception as error:
-                if self.raise_errors or isinstance(error, DivergenceError | MemoryError):
-                    raise
-                value = np.nan
-                errors.append(f"The scorer {metric!r} raised {type(error).__name__}: {error}")
+        for metric, value in called.items():
             if isinstance(value, Mapping):
                 own_names = tuple(value)
             scores |= value if isinstance(value, Mapping) else {metric: value}
@@ -145,10 +138,19 @@ class Scoring:
                 continue
         return scores
 
-    def _call(self, name: str, model: object, X: Rows, y: Rows, rows: np.ndarray) -> Rows:
+    def _call(
+        self, name: str, model: object, X: Rows, y: Rows, rows: np.ndarray, errors: list[str]
+    ) -> float | Mapping[str, float]:
+        """A scorer that raises costs only its own metric, and adds to `errors`."""
         params = slice_params(self.questions[name].params, self.n_rows, rows)
         targets = () if y is None else (take_rows(y, rows),)
-        return self.scorers[name](model, X, *targets, **params)
+        try:
+            return self.scorers[name](model, X, *targets, **params)
+        except Exception as error:
+            if self.raise_errors or isinstance(error, DivergenceError | MemoryError):
+                raise
+            errors.append(f"The scorer {name!r} raised {type(error).__name__}: {error}")
+            return np.nan
 
     def _with_confusion(self, trial: Trial, predictions: Predictions, rows: np.ndarray) -> Trial:
         assert self.truth is not None

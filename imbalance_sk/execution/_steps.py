@@ -5,6 +5,7 @@ rows and that integers are never left to wrap around. The sampler of a `Resample
 ends the model counts as one more step, after the pipeline's leading ones.
 """
 
+import contextlib
 import copy
 import time
 from dataclasses import dataclass, replace
@@ -44,6 +45,8 @@ class Stage:
     X_test: Rows = None
     fit_seconds: float = 0.0
     test_seconds: float = 0.0
+    keeps_steps_fresh: bool = False
+    """Whether a scorer will use the fitted steps, and must be the first to."""
     has_all_rows: bool = False
     """Whether `X` is not one split's training rows, but all."""
 
@@ -107,7 +110,7 @@ def advance(model: Estimator, stage: Stage, depth: int) -> Stage:
                 params = _step_params(model, name, "fit", stage)
                 X = step.fit(stage.X, stage.y, **params).transform(stage.X)
             start = time.perf_counter()
-            X_test = None if stage.X_test is None else step.transform(stage.X_test)
+            X_test = None if stage.X_test is None else _tester(step, stage).transform(stage.X_test)
             seconds = stage.test_seconds + time.perf_counter() - start
             stage = replace(stage, X=X, X_test=X_test, test_seconds=seconds)
         stage = replace(stage, depth=stage.depth + 1, fitted=(*stage.fitted, step))
@@ -117,6 +120,14 @@ def advance(model: Estimator, stage: Stage, depth: int) -> Stage:
     sampler, X, y, params = resample_for(last, stage.X, stage.y, **_final_params(model, stage))
     stage = replace(stage, X=X, y=y, params=dict(params), trail=RowTrail(count_rows(X)))
     return replace(stage, depth=depth, fitted=(*stage.fitted, sampler))
+
+
+def _tester(step: Estimator, stage: Stage) -> Estimator:
+    """Return the step, or a copy of it where `transform` must not change its state."""
+    if stage.keeps_steps_fresh:
+        with contextlib.suppress(Exception):
+            return copy.deepcopy(step)
+    return step
 
 
 def finish(model: Estimator, stage: Stage) -> tuple[Estimator, Estimator, Stage]:
