@@ -65,7 +65,7 @@ def test_nested_sums_of_squares_and_means_agree_with_statsmodels():
     data["y"] = np.random.default_rng(0).normal(size=len(data))
     ours = factorial_anova(data, "y", ["m", "s", "x", "z"], order=3, nested={"x": "m", "z": "m"})
     sums = ours.table.set_index("Source")["SS"]
-    data["cell"] = data["m"] + data["x"].astype(str) + data["z"].astype(str)
+    data["cell"] = [str(row) for row in data[["m", "x", "z"]].to_numpy().tolist()]
     whole = anova_lm(ols("y ~ C(m) * C(s)", data).fit())["sum_sq"]
     np.testing.assert_allclose(sums[["m", "s", "m * s"]], whole[:3])
     for formula, rows, sources in (

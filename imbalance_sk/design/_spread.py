@@ -8,6 +8,8 @@ from imbalance_sk.design._grid import Grid
 
 # Prior precisions. Doubting interactions makes the first trials serve the main effects.
 _MAIN_RIDGE, _INTERACTION_RIDGE = 0.01, 4.0
+# The determinant alone would let the first trials all share one level of a small factor.
+_PRICE_OF_IMBALANCE = 0.02
 _MOST_COLUMNS = 1500
 
 
@@ -34,16 +36,21 @@ def spread_order(
     inverse = np.diag(1 / np.array([*ridge, *[_MAIN_RIDGE] * n_blocks]))
     leverage = np.square(rows) @ inverse.diagonal()[:n_columns]
     used = np.zeros((n_blocks, len(pool)), dtype=bool)
-    n_uses = np.zeros(len(pool))
+    n_uses, overuse = np.zeros((2, len(pool)))
+    codes, fair_shares = pool[:, grid.varied], 1 / np.array(grid.n_levels)
     for step in range(used.size):
         block = step % n_blocks
-        gains = leverage + 2 * np.einsum("ij,j", rows, inverse[n_columns + block, :n_columns])
+        own = inverse[n_columns + block]
+        variance = leverage + 2 * np.einsum("ij,j", rows, own[:n_columns]) + own[n_columns + block]
+        gains = np.log1p(variance) - _PRICE_OF_IMBALANCE * overuse
         turn = np.where(used[block], np.inf, n_uses)
         # Rounded so that ties, which are many, do not hang on the last bits of a product.
         best = int(np.where(turn == turn.min(), gains.round(6), -np.inf).argmax())
         yield best, block
         used[block, best] = True
         n_uses[best] += 1
+        both_exist = (codes >= 0) & (codes[best] >= 0)
+        overuse += np.einsum("ij,ij->i", (codes == codes[best]) - fair_shares, both_exist)
         row = np.append(rows[best], np.arange(n_blocks) == block)
         # einsum, since BLAS would wake its threads for each of these small products.
         change = np.einsum("ij,j", inverse, row)
