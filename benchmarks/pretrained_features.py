@@ -1,8 +1,9 @@
 """A linear head on frozen DINOv2 features at the paper's 25:1 counts, and a study of heads."""
 
-import functools
 import time
+from typing import ClassVar
 
+import numpy as np
 from common import RARE_CLASS, given_data, parser_for, show, thinned
 from imblearn.over_sampling import RandomOverSampler
 from imblearn.pipeline import Pipeline
@@ -18,40 +19,47 @@ GRID = {
 }
 
 
+class TimedFeatures(PretrainedFeatures):
+    """Notes the images and the time of each pass, so that one pass serves both measurements."""
+
+    passes: ClassVar[list] = []
+
+    def transform(self, X):
+        start = time.process_time()
+        features = super().transform(X)
+        self.passes.append((len(X), time.process_time() - start))
+        return features
+
+
 def make_pipeline():
-    head = LogisticRegression(C=0.001, class_weight="balanced", max_iter=1000)
-    steps = [("scale", StandardScaler()), ("sampler", "passthrough"), ("head", head)]
-    return Pipeline([("features", PretrainedFeatures()), *steps])
+    return Pipeline(
+        [
+            ("features", TimedFeatures()),
+            ("scale", StandardScaler()),
+            ("sampler", "passthrough"),
+            ("head", LogisticRegression(C=0.001, class_weight="balanced", max_iter=1000)),
+        ]
+    )
 
 
-def core_minutes(run):
-    start = time.process_time()
-    run()
-    return (time.process_time() - start) / 60
-
-
-def head(name, data):
+def measure(name, data, part):
     model = make_pipeline()
-    minutes = core_minutes(functools.partial(model.fit, data.X_train, data.y_train))
+    if part == "study":
+        model = FactorialSearchCV(model, GRID, scoring="balanced_accuracy", random_state=0)
+    TimedFeatures.passes.clear()
+    start = time.process_time()
+    model.fit(data.X_train, data.y_train)
+    seconds = time.process_time() - start
+    n_images, in_network = np.sum(TimedFeatures.passes, axis=0)
+    n_passes = n_images / len(data.y_train)
     predicted = model.predict(data.X_test)
     return {
         "data": name,
         "accuracy": (predicted == data.y_test).mean(),
         "rare recall": class_report(data.y_test, predicted)["recall"][RARE_CLASS[name]],
-        "core minutes": minutes,
-    }
-
-
-def study(name, data):
-    X, y = data.X_train, data.y_train
-    search = FactorialSearchCV(make_pipeline(), GRID, scoring="balanced_accuracy", random_state=0)
-    one_pass = core_minutes(functools.partial(PretrainedFeatures().fit_transform, X))
-    minutes = core_minutes(functools.partial(search.fit, X, y))
-    return {
-        "data": name,
-        "trials": len(search.results_),
-        "core minutes, one pass": one_pass,
-        "study over one pass": minutes / one_pass,
+        "core minutes": seconds / 60,
+        "passes": n_passes,
+        "time over one pass": seconds / (in_network / n_passes),
     }
 
 
@@ -59,5 +67,4 @@ if __name__ == "__main__":
     parser = parser_for(__doc__, "fashion", "cifar", "pneumonia")
     parser.add_argument("part", choices=["head", "study"])
     args = parser.parse_args()
-    measure = {"head": head, "study": study}[args.part]
-    show(measure(name, thinned(name, data)) for name, data in given_data(args))
+    show(measure(name, thinned(name, data), args.part) for name, data in given_data(args))

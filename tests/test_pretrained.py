@@ -1,16 +1,21 @@
 """`PretrainedFeatures`, on tiny networks saved to a folder."""
 
 import pickle
+import runpy
 import shutil
+from pathlib import Path
 
+import joblib
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 from imbalance_sk import PretrainedFeatures
+from imbalance_sk.neural._backbone import Backbone
 
 transformers = pytest.importorskip("transformers")
 
@@ -111,3 +116,29 @@ def test_bad_input_is_named(X, settings, message, features):
 def test_a_folder_without_a_network_is_named(tmp_path):
     with pytest.raises(ValueError, match=r"model=.*could not be loaded"):
         PretrainedFeatures(tmp_path).fit(COLOUR)
+
+
+@pytest.mark.filterwarnings("ignore::imbalance_sk.exceptions.AnovaWarning")
+def test_the_example_goes_from_files_to_a_model_in_one_pass(folders, tmp_path, monkeypatch):
+    red, blue = COLOUR.copy(), np.concatenate([COLOUR, COLOUR[:, ::-1]])
+    red[..., 0] = blue[..., 2] = 255
+    for label, images in {"red": red, "blue": blue}.items():
+        (tmp_path / "photos" / label).mkdir(parents=True)
+        for i, image in enumerate(images):
+            Image.fromarray(image).save(tmp_path / "photos" / label / f"{i}.png")
+    n_seen, forward = [], Backbone.forward
+
+    def counting(network, images):
+        n_seen.append(len(images) if images.any() else 0)  # loading tries a black image
+        return forward(network, images)
+
+    monkeypatch.setattr(Backbone, "forward", counting)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.argv", ["", "photos", "--model", str(folders["resnet"]), "--size=16"])
+    runpy.run_path(str(Path(__file__).parents[1] / "examples" / "image_folder.py"))
+    assert sum(n_seen) == 60
+    assert joblib.load("model.joblib").predict(np.stack([red[0], blue[0]])).tolist() == [
+        "red",
+        "blue",
+    ]
+    assert (tmp_path / "report.html").exists()
