@@ -19,7 +19,7 @@ def study(name, data, stem, args):
     if args.narrow:
         filters = tuple(round(n / 8) for n in model.filters)
         # The whole fit ends before the first cut of the rate.
-        model.set_params(filters=filters, max_epochs=30, schedule="constant")
+        model.set_params(filters=filters, max_epochs=10, schedule="constant")
         grid = {
             factor: levels[::2] if len(levels) > 2 else levels for factor, levels in grid.items()
         }

@@ -7,7 +7,13 @@ import torch
 from common import RARE_CLASS, given_data, parser_for, show, thinned, with_validation_rows
 from imblearn.over_sampling import SMOTE
 
-from imbalance_sk import CNNClassifier, RatioSubsampler, ResampledClassifier, class_report
+from imbalance_sk import (
+    CNNClassifier,
+    FactorialSearchCV,
+    RatioSubsampler,
+    ResampledClassifier,
+    class_report,
+)
 
 ONE_LINE = {"loss": "balanced_softmax", "augment": "flip_shift"}
 EPOCHS = {"fashion": 20, "cifar": 30, "pneumonia": 20}
@@ -33,14 +39,20 @@ REMEDIES = {
     "undersampling": {"sampler": lambda seed: RatioSubsampler(1, random_state=seed)},
     "SMOTE": {"sampler": lambda seed: SMOTE(random_state=seed)},
     "balanced softmax": {"loss": "balanced_softmax"},
+    "tuned threshold": {"tune": True},
     "focal": {"loss": "focal"},
     "LDAM": {"loss": "ldam"},
     "LDAM, deferred weights": {"loss": "ldam", "class_weight": "balanced", "reweight_after": 0.6},
 }
 
 
-def measure(name, data, seed, sampler=lambda seed: None, **settings):
+def measure(name, data, seed, sampler=lambda seed: None, tune=False, **settings):
     model = ResampledClassifier(sampler(seed), CNNClassifier(random_state=seed, **settings))
+    if tune:
+        options = {"scoring": "balanced_accuracy", "threshold": "tune", "cv": 3}
+        model = FactorialSearchCV(
+            model, {"estimator__lr": [0.003, 0.005]}, random_state=seed, **options
+        )
     start = time.perf_counter()
     model.fit(data.X_train, data.y_train)
     minutes = (time.perf_counter() - start) / 60
@@ -59,13 +71,14 @@ if __name__ == "__main__":
     parser.add_argument("part", choices=["one-line", "recipe", "remedies"])
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--validation", action="store_true", help="leave the test rows alone")
+    parser.add_argument("--remedies", nargs="+", choices=REMEDIES, default=list(REMEDIES))
     args = parser.parse_args()
     for name, whole in given_data(args):
         data = with_validation_rows(name, whole) if args.validation else thinned(name, whole)
         models = {
             "one-line": {"one line": {**ONE_LINE, "max_epochs": EPOCHS[name]}},
             "recipe": {"recipe": RECIPE | RECIPE_BY_DATA[name]},
-            "remedies": {label: SMALL | settings for label, settings in REMEDIES.items()},
+            "remedies": {label: SMALL | REMEDIES[label] for label in args.remedies},
         }[args.part]
         fits = pd.DataFrame(
             {"model": label, **measure(name, data, seed, **settings)}
