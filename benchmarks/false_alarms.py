@@ -1,151 +1,149 @@
-"""How often a factor that does nothing is significant, with power, coverage and ties.
+"""How often a factor that does nothing is significant, with power and ties.
 
-Each simulated study draws a fresh data set. A factor's levels choose among features that are
-equally informative, so no level is truly better, although on any one data set some look so.
+The error by rows, which is the default, is shown beside the replicate error.
 """
 
 import argparse
 import itertools
 import warnings
+from dataclasses import asdict, replace
 
 import numpy as np
 import pandas as pd
-import pingouin
 from common import show
-from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedKFold, StratifiedShuffleSplit
+from joblib import Parallel, delayed
+from simulated_studies import Scenario, draw_study
 
-from imbalance_sk import factorial_anova, make_design
-from imbalance_sk.stats import tied_with_best
-
-ALPHA, N_ROWS, N_RARE = 0.05, 200, 50
-SPLITTERS = {
-    "5-fold": lambda seed: StratifiedKFold(5, shuffle=True, random_state=seed),
-    "5x3-fold": lambda seed: RepeatedStratifiedKFold(n_splits=5, n_repeats=3, random_state=seed),
-    "10 shuffles": lambda seed: StratifiedShuffleSplit(10, test_size=0.2, random_state=seed),
-}
+ALPHA, STRICT_ALPHA = 0.05, 0.005
+METRICS = ("balanced_accuracy", "minority_recall", "minority_f1", "pr_auc")
+STABLE_AND_NOT = ("centroid", "neighbour")
 
 
-# The learners take (candidates, rows, 2) features, so that one call fits every candidate.
-def nearest_centroid(train, y, test):
-    centres = np.stack([train[:, y == k].mean(axis=1) for k in (0, 1)], axis=1)
-    return squared_distances(test, centres).argmin(axis=2)
+def scenarios():
+    """Each family crosses its own settings with the metrics. Levels and sizes take turns."""
+    sizes = itertools.cycle(
+        [(2, 50, 200), (3, 20, 200), (5, 50, 200), (2, 200, 1000), (3, 40, 800)]
+    )
+
+    def family(name, learners, cvs, metrics=METRICS, **fixed):
+        for learner, cv, metric in itertools.product(learners, cvs, metrics):
+            size = dict(zip(("n_levels", "n_rare", "n_rows"), next(sizes), strict=True))
+            yield Scenario(name, learner, cv, metric, **size | fixed)
+
+    yield from family("five folds", STABLE_AND_NOT, ["5-fold"])
+    yield from family("repeated splits", STABLE_AND_NOT, ["5x3-fold", "10 shuffles"])
+    for n_seeds in (2, 3, 5):
+        yield from family(
+            "one split, seeds",
+            ["noisy", "shared_seed"],
+            ["one split"],
+            METRICS[1:],
+            n_seeds=n_seeds,
+        )
+    yield from family(
+        "five folds, seeds", ["noisy", "shared_seed"], ["5-fold"], METRICS[1:], n_seeds=2
+    )
+    yield from family("groups", STABLE_AND_NOT, ["groups"], METRICS[1:], n_rare=75, n_rows=300)
+    yield from family("time series", STABLE_AND_NOT, ["time"], METRICS[1:], n_rare=150, n_rows=600)
+    for n_rare, cv in ((5, "5-fold"), (8, "5x3-fold"), (15, "5-fold")):
+        yield from family(
+            "5 to 15 rare rows", STABLE_AND_NOT, [cv], METRICS[1:], n_rare=n_rare, n_rows=200
+        )
+    yield from family("stumps", ["stump"], ["5-fold", "5x3-fold"], METRICS[:3])
+    for signal in (0, 1):
+        tuned = {"tune": True, "signal": signal}
+        yield from family(
+            "tuned thresholds", ["centroid"], ["5-fold", "one split"], METRICS[::2], **tuned
+        )
+    yield from family("tuned thresholds", ["neighbour"], ["5-fold"], METRICS[::2], tune=True)
+    for budget in ("crossed", "three-way", "nested"):
+        size = {"budget": budget, "n_levels": 3, "n_rare": 50, "n_rows": 200}
+        yield from family("budgets", STABLE_AND_NOT, ["5-fold"], METRICS[1:3], **size)
+    yield from family("budgets", ["noisy"], ["one split"], METRICS[2:], n_seeds=5, **size)
 
 
-def nearest_neighbour(train, y, test):
-    return y[squared_distances(test, train).argmin(axis=2)]
+def p_values(study):
+    """Return factor a's p under each error term, and that of its interaction with b."""
+    rows, old = study.analyze(), study.analyze(error="replicate")
+    interaction = rows.effects.index(("a", "b"))
+    return rows.table["p_unc"][0], old.table["p_unc"][0], rows.table["p_unc"][interaction]
 
 
-def squared_distances(rows, others):
-    """Less each row's own squared length, which changes no ranking."""
-    return np.square(others).sum(axis=2)[:, None] - 2 * rows @ others.transpose(0, 2, 1)
+def false_alarms(scenario, seeds):
+    warnings.simplefilter("ignore")
+    studies = (draw_study(scenario, seed) for seed in seeds)
+    p, scores = zip(*((p_values(s), np.nanmean(s.findings.means)) for s in studies), strict=True)
+    shares = (np.array(p) < ALPHA).mean(axis=0)
+    names = ("rows", "replicate", "rows, a * b")
+    return asdict(scenario) | dict(zip(names, shares, strict=True)) | {"score": np.mean(scores)}
 
 
-LEARNERS = {"stable": nearest_centroid, "unstable": nearest_neighbour}
+def power(scenario, seeds):
+    warnings.simplefilter("ignore")
+    lead = 5 / scenario.n_rare**0.5
+    p = np.array([p_values(draw_study(scenario, seed, lead=lead))[:2] for seed in seeds])
+    return asdict(scenario) | dict(
+        zip(("rows", "replicate"), (p < STRICT_ALPHA).mean(axis=0), strict=True)
+    )
 
 
-def fold_scores(learner, splitter, signals_a, seed):
-    """Balanced accuracy by candidate and split. Factor a picks one feature and b one of two."""
-    rng = np.random.default_rng(seed)
-    y = (np.arange(N_ROWS) < N_RARE).astype(int)
-    a, b = (rng.normal(np.outer(signals, y)) for signals in (signals_a, [1.0, 1.0]))
-    X = np.array([np.column_stack(pair) for pair in itertools.product(a, b)])
-    scores = []
-    for train, test in splitter(seed).split(y, y):
-        right = learner(X[:, train], y[train], X[:, test]) == y[test]
-        scores.append(np.mean([right[:, y[test] == k].mean(axis=1) for k in (0, 1)], axis=0))
-    return np.array(scores).T
-
-
-def long(scores):
-    a, b, split = np.indices((len(scores) // 2, 2, scores.shape[1])).reshape(3, -1)
-    return pd.DataFrame({"a": a, "b": b, "split": split, "y": scores.ravel()})
-
-
-def analyse(scores):
-    result = factorial_anova(long(scores), "y", ["a", "b"], subject="split", overlap=0.25)
-    return result, tied_with_best(scores, overlap=0.25, alpha=ALPHA, residual=(np.nan, 0))
-
-
-def one_setup(learner, splitter, n_levels, seeds):
-    idle = [fold_scores(learner, splitter, [1.0] * n_levels, seed) for seed in seeds]
-    truth, rows = np.mean(idle), []
-    for seed, scores in zip(seeds, idle, strict=True):
-        result, tied = analyse(scores)
-        plain = pingouin.anova(long(scores), "y", ["a", "b"])["p_unc"]
-        means = result.marginal_means("a")
-        real, tied_real = analyse(fold_scores(learner, splitter, [2] + [1] * (n_levels - 1), seed))
+def ties(scenario, seeds):
+    """Where all are equal, every candidate is a best one, which is the hardest case."""
+    warnings.simplefilter("ignore")
+    n, rows = 2 * scenario.n_levels, []
+    for seed in seeds:
+        real = draw_study(scenario, seed, lead=5 / scenario.n_rare**0.5).findings
         rows.append(
             {
-                "main": result.table["p_unc"][0] < ALPHA,
-                "interaction": result.table["p_unc"][2] < ALPHA,
-                "pingouin main": plain[0] < ALPHA,
-                "pingouin interaction": plain[2] < ALPHA,
-                "power": real.table["p_unc"][0] < ALPHA,
-                "real gain": real.pairwise("a")["diff"][0],
-                "coverage": ((means["ci_low"] <= truth) & (truth <= means["ci_high"])).mean(),
-                # With no real effect every candidate is a best one, which is the hardest case.
-                "best tied, no effect": tied.mean(),
-                "best tied": tied_real[:2].mean(),
-                "set size": tied_real.sum(),
-                "candidates": len(tied_real),
+                "all equal": draw_study(scenario, seed).findings.ties.mean(),
+                "27 stuck": draw_study(scenario, seed, n_stuck=27).findings.ties[:n].mean(),
+                "one better": real.ties[:2].mean(),
+                "set size": real.ties.sum(),
+                "pooled set size": pooled_ties(real.table).sum(),
             }
         )
-    return pd.DataFrame(rows).mean()
+    return asdict(scenario) | pd.DataFrame(rows).mean().to_dict()
 
 
-def cross_validation(n_studies):
-    setups = list(itertools.product(LEARNERS, SPLITTERS, (2, 3, 5)))
-    table = pd.DataFrame(
-        [
-            one_setup(
-                LEARNERS[learner], SPLITTERS[cv], n, range(i * n_studies, (i + 1) * n_studies)
-            )
-            for i, (learner, cv, n) in enumerate(setups)
-        ],
-        pd.MultiIndex.from_tuples(setups, names=["learner", "splits", "levels"]),
-    )
-    show(table.reset_index())
-    show(table.agg(["mean", "min", "max"]).reset_index())
-
-
-def omitted_interaction(n_studies):
-    """A 100-run fraction of the paper's grid, in which a * b * d is strong and c does nothing."""
-    grid = {"a": range(5), "b": range(5), "c": range(5), "d": range(2)}
-    rng, rows = np.random.default_rng(0), []
-    designs = [make_design(grid, n_runs=100, random_state=seed) for seed in range(10)]
-    for i in range(n_studies):
-        runs = designs[i % 10].merge(pd.Series(range(5), name="split"), "cross")
-        surface = rng.normal(size=(5, 5, 2))[runs["a"], runs["b"], runs["d"]]
-        data = runs.assign(y=surface + rng.normal(0, 0.1, len(runs)))
-        guarded = factorial_anova(data, "y", list(grid), subject="split").table
-        # The test of c against its variation over splits alone, with neither step.
-        by_split = [
-            factorial_anova(part, "y", list(grid), error="residual").marginal_means("c")["mean"]
-            for _, part in data.groupby("split")
-        ]
-        plain = pingouin.rm_anova(pd.DataFrame(np.array(by_split)))["p_unc"][0]
-        rows.append({"default": guarded["p_unc"][2] < ALPHA, "unguarded": plain < ALPHA})
-    print("Idle factor significant in a fraction with an omitted interaction")
-    show([pd.DataFrame(rows).mean()])
-
-
-def permutations(n_studies):
-    """Independent, skewed replicates in blocks; b has a real effect, a and a * b have none."""
-    rng, data = np.random.default_rng(0), long(np.zeros((6, 4)))
-    rejections = []
-    for _ in range(n_studies):
-        data["y"] = rng.exponential(size=len(data)) + 2 * data["b"] + data["split"]
-        result = factorial_anova(data, "y", ["a", "b"], subject="split", error="residual")
-        rejections.append(result.permutation_test(399, rng).set_index("Source")["p_perm"] <= ALPHA)
-    print("Permutation test: share significant")
-    show([pd.DataFrame(rejections).mean()])
+def pooled_ties(scores):
+    """Hsu's comparisons with one variance for all pairs, on the replicate error."""
+    n_candidates, n_splits = scores.shape
+    deviations = scores - scores.mean(axis=0)
+    deviations -= deviations.mean(axis=1, keepdims=True)
+    df = (n_candidates - 1) * (n_splits - 1)
+    se = np.sqrt(2 * np.square(deviations).sum() / df * (1 / n_splits + 0.25))
+    rng = np.random.default_rng(0)
+    draws = rng.normal(size=(n_candidates, 4000)) / np.sqrt(2 * rng.chisquare(df, 4000) / df)
+    limit = np.quantile(draws[1:].max(axis=0) - draws[0], 1 - ALPHA)
+    return scores.mean(axis=1).max() - scores.mean(axis=1) <= limit * se
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=["false_alarms", "power", "ties"])
     parser.add_argument("--studies", type=int, default=400, help="data sets for each set-up")
-    n_studies = parser.parse_args().studies
-    warnings.simplefilter("ignore")
-    cross_validation(n_studies)
-    omitted_interaction(n_studies)
-    permutations(5 * n_studies)
+    parser.add_argument("--family", default="", help="run only the families that contain this")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--jobs", type=int, default=1)
+    args = parser.parse_args()
+    chosen = [s for s in scenarios() if args.family in s.family]
+    if args.part != "false_alarms":
+        chosen = [s for s in chosen if s.family in ("five folds", "repeated splits")]
+    if args.part == "ties":
+        chosen = [replace(s, n_levels=5) for s in chosen if s.cv != "10 shuffles"]
+    first = args.seed * 10**6
+    table = pd.DataFrame(
+        Parallel(args.jobs)(
+            delayed(globals()[args.part])(
+                s, range(first + i * args.studies, first + (i + 1) * args.studies)
+            )
+            for i, s in enumerate(chosen)
+        )
+    )
+    show(table)
+    measures = list(table.columns[len(asdict(chosen[0])) :].drop("score", errors="ignore"))
+    extreme = "min" if args.part == "ties" else "max"
+    show(table.groupby("family", sort=False)[measures].agg(["mean", extreme]).reset_index())
+    show(table[measures].agg(["mean", extreme]).reset_index())
+    if args.part == "false_alarms":
+        print(f"{(table['rows'] <= 0.09).sum()} of {len(table)} set-ups are at most 9%")

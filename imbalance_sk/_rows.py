@@ -1,12 +1,14 @@
 """Count, pick and compare rows in whatever container holds them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from imbalance_sk._types import Rows
+
+_BYTES_A_CHUNK = 2**22
 
 
 def _shape(data: Rows) -> tuple[int, ...]:
@@ -74,11 +76,19 @@ def _row_hashes(X: Rows) -> Iterable[int]:
             X = X.to_numpy()
     if hasattr(X, "__array__"):
         X = np.asarray(X.detach().cpu() if hasattr(X, "detach") else X)
-        if not X.dtype.hasobject:
-            return (hash(row.tobytes()) for row in X)
+        if X.size and not X.dtype.hasobject:
+            return _hashes_of_bytes(X)
     elif not isinstance(X, list | tuple):
         return range(count_rows(X))  # a lazy data set, which is not read for this
     return map(_hash_of, X)
+
+
+def _hashes_of_bytes(X: np.ndarray) -> Iterator[int]:
+    row_bytes = max(X[:1].nbytes, 1)
+    step = max(1, _BYTES_A_CHUNK // row_bytes)
+    for start in range(0, len(X), step):
+        chunk = np.frombuffer(X[start : start + step].tobytes(), f"V{row_bytes}")
+        yield from map(hash, chunk.tolist())
 
 
 def _hash_of(value: object) -> int:

@@ -2,7 +2,7 @@
 
 from imbalance_sk.metrics._baselines import baseline_guesses, baseline_scores, score_guesses
 from imbalance_sk.metrics._counting import TallyMetric, tally_of
-from imbalance_sk.metrics._curves import Curve, rank_scores
+from imbalance_sk.metrics._curves import Curve, rank_coarsely
 from imbalance_sk.metrics._formulas import minority_positions
 from imbalance_sk.metrics._losses import Cost
 from imbalance_sk.metrics._metric import Metric, MissingPredictionsError, Predictions, Truth
@@ -83,7 +83,7 @@ __all__ = [
     "p_mean_scorer",
     "pinned_scorer",
     "precision_at",
-    "rank_scores",
+    "rank_coarsely",
     "recall_at",
     "recorded_metrics",
     "report_of",

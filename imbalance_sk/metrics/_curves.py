@@ -8,6 +8,8 @@ import numpy as np
 from imbalance_sk.metrics._formulas import ratio
 from imbalance_sk.metrics._tally import Tally
 
+_MOST_EXACT_SCORES, _COARSE_POINTS = 30_000, 4000
+
 
 @dataclass(frozen=True)
 class Curve:
@@ -20,10 +22,6 @@ class Curve:
     """By point, the weight of the positive and of the other rows flagged."""
 
     @classmethod
-    def of(cls, scores: np.ndarray, positive: np.ndarray, weights: np.ndarray | None) -> Self:
-        return cls.of_ranks(*rank_scores(scores), positive, weights)
-
-    @classmethod
     def of_ranks(
         cls,
         distinct: np.ndarray,
@@ -32,7 +30,12 @@ class Curve:
         weights: np.ndarray | None,
     ) -> Self:
         counts = np.bincount(2 * ranks + positive, weights, 2 * len(distinct) + 2).reshape(-1, 2)
-        false, found = counts.cumsum(axis=0, dtype=float).T
+        return cls.of_counts(distinct, counts)
+
+    @classmethod
+    def of_counts(cls, distinct: np.ndarray, counts: np.ndarray) -> Self:
+        """`counts` holds the weight of the other and of the positive rows that each point adds."""
+        false, found = (column.cumsum(dtype=float) for column in counts.T)
         return cls(distinct, found, false)
 
     def without_empty_points(self) -> Self:
@@ -75,6 +78,18 @@ class Curve:
         actual = np.tile([n_other, n_positive], (len(points), 1))
         columns = slice(None, None, 1 if position == 1 else -1)
         return Tally(right[:, columns], actual[:, columns], predicted[:, columns])
+
+
+def rank_coarsely(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Do as `rank_scores`, but join neighbours where there are very many.
+
+    From one point to the next, the number of flagged rows then grows by under half a percent.
+    """
+    if len(scores) <= _MOST_EXACT_SCORES:
+        return rank_scores(scores)
+    ordered = np.sort(scores)
+    edges = np.unique(ordered[-np.geomspace(1, len(scores), _COARSE_POINTS).round().astype(int)])
+    return edges[::-1], len(edges) + 1 - np.searchsorted(edges, scores, "right")
 
 
 def rank_scores(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

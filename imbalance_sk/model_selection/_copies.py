@@ -39,7 +39,9 @@ class Copies:
 def oversampled_copies(X: Rows, truth: Truth) -> Copies | None:
     """Look for a class that is mostly copies, beside one with more distinct rows that is not."""
     codes, n_classes = truth.values, truth.n_classes
-    twins = copy_groups(X) * n_classes + codes
+    if (same_rows := copy_groups(X)).max() + 1 == len(codes):
+        return None
+    twins = same_rows * n_classes + codes
     _, firsts, groups = np.unique(twins, return_index=True, return_inverse=True)
     sizes, distinct = np.bincount(codes), np.bincount(codes[firsts])
     mostly_copies = 2 * distinct <= sizes

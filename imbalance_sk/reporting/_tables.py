@@ -13,6 +13,7 @@ from imbalance_sk.study import Kind, Status, Study, candidate_scores
 
 _MOST_ROWS = 200
 _MOST_CANDIDATES = 15
+_MOST_PREDICTIONS = 3_000_000
 
 
 class Table(NamedTuple):
@@ -55,8 +56,11 @@ def anova_rows(table: pd.DataFrame, found: Sequence[Evidence]) -> Table:
 
 
 def other_anova_rows(study: Study) -> dict[str, Table]:
-    """A user's own scorers are slow to analyse, so those are left until they are asked for."""
-    tables = {}
+    """Users' own scorers and very large studies are slow to analyse, so those wait until asked."""
+    tables: dict[str, Table] = {}
+    target, trials = study.setup.target, study.ledger.trials
+    if target and sum(len(target.tests[t.id.split]) for t in trials) > _MOST_PREDICTIONS:
+        return tables
     for name, question in study.setup.questions.items():
         if name == study.metric or isinstance(question.metric, ScorerMetric):
             continue

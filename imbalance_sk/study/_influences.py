@@ -19,9 +19,21 @@ from imbalance_sk.study._units import bundled, unit_strata, units_of
 # Past this many influences, the units of large classes are bundled at random. That leaves the
 # variance unbiased, and bounds time and memory.
 _MOST_INFLUENCES = 2**23
-_LEAST_BUNDLES = 64
+_LEAST_BUNDLES, _MOST_BUNDLES = 64, 2000
+_MOST_UNITS = 20_000
 _JACKKNIFE_BUNDLES = 24
 _MOST_JACKKNIFE_STRATA = 4
+
+
+def _numbered(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the distinct codes and each one's position among them, without sorting."""
+    occurs = np.bincount(codes) > 0
+    return np.flatnonzero(occurs), (np.cumsum(occurs) - 1)[codes]
+
+
+def _summing(weights: np.ndarray, groups: np.ndarray) -> sparse.csc_array:
+    """Return the matrix that adds up each group's weighted rows."""
+    return sparse.csc_array((weights, groups, np.arange(len(groups) + 1)))
 
 
 class _SplitRows:
@@ -31,19 +43,19 @@ class _SplitRows:
         self, metric: Metric, truth: Truth, units: np.ndarray, strata: np.ndarray, by_cell: bool
     ) -> None:
         self.metric, self.truth, self.strata, self.by_cell = metric, truth, strata, by_cell
-        self.units, self.unit_of = np.unique(units, return_inverse=True)
-        self.present, stratum_of = np.unique(strata, return_inverse=True)
-        weights, rows = truth.row_weights, np.arange(len(units))
+        (self.units, self.unit_of), (self.present, stratum_of) = map(_numbered, (units, strata))
+        weights = truth.row_weights
         self.totals = np.bincount(stratum_of, weights)[stratum_of]
-        shares = np.divide(weights, self.totals, out=np.zeros(len(rows)), where=self.totals > 0)
-        self._to_strata = sparse.csr_array((shares, (stratum_of, rows)))
+        shares = np.divide(weights, self.totals, out=np.zeros(len(units)), where=self.totals > 0)
         members = sparse.csr_array((shares, (stratum_of, self.unit_of)))
         members.eliminate_zeros()
         n_units = np.diff(members.indptr)
         # Centring costs one unit's worth of variance in each stratum.
         scale = np.sqrt(n_units / np.maximum(n_units - 1, 1))
-        self._to_units = sparse.csr_array((shares * scale[stratum_of], (self.unit_of, rows)))
-        self._from_strata = (members.T * scale).tocsr()
+        self._to_strata = _summing(shares, stratum_of)
+        self._to_units = _summing(shares * scale[stratum_of], self.unit_of)
+        members.data *= scale.repeat(n_units)
+        self._from_strata = members.T
         self.lone_strata = np.flatnonzero(n_units == 1)
         self.lone_units = members.indices[members.indptr[self.lone_strata]]
 
@@ -142,9 +154,11 @@ def _units_and_strata(
         return bundled(target, strata, _JACKKNIFE_BUNDLES // n_strata), strata
     n_blocks = int(ledger.blocks.max()) + 1
     room = _MOST_INFLUENCES // (len(ledger.candidates) * n_blocks)
-    if max(map(len, target.tests)) <= room:
+    if max(map(len, target.tests)) <= min(room, _MOST_UNITS):
         return units_of(target), strata
-    return bundled(target, strata, max(_LEAST_BUNDLES, room // n_strata)), strata
+    return bundled(
+        target, strata, int(np.clip(room // n_strata, _LEAST_BUNDLES, _MOST_BUNDLES))
+    ), strata
 
 
 def _centre_lone_units(blocks: Sequence[_Block]) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from imbalance_sk._levels import Label
-from imbalance_sk.metrics import Curve, MissingPredictionsError, Predictions
+from imbalance_sk.metrics import Curve, MissingPredictionsError, Predictions, rank_coarsely
 from imbalance_sk.study._expected import fixed_model_intervals
 from imbalance_sk.study._findings import Findings
 from imbalance_sk.study._ledger import Ledger
@@ -18,8 +18,6 @@ from imbalance_sk.study._units import units_of
 
 _MOST_CURVE_POINTS = 400
 _N_CUTS = 33
-# A figure needs no more rows than this; more would only narrow a band that is a line already.
-_MOST_ROWS = 200_000
 _BIN_EDGES = np.array([0, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 1])
 
 
@@ -67,7 +65,8 @@ class OperatingPoints:
     def _curve(self) -> Curve:
         _, truth, predictions = self.pooled
         scores = predictions.scores_of(self.position)
-        return Curve.of(scores, truth.values == self.position, truth.weights).without_empty_points()
+        curve = Curve.of_ranks(*rank_coarsely(scores), truth.values == self.position, truth.weights)
+        return curve.without_empty_points()
 
     def precision_recall(self) -> PrecisionRecall:
         curve, (_, truth, predictions) = self._curve(), self.pooled
@@ -85,7 +84,7 @@ class OperatingPoints:
         """Return the metric at a range of cuts: `cut, value, low, high`."""
         setup, question = self.ledger.setup, self.question
         assert setup.target is not None
-        rows, truth, predictions = self.pooled
+        rows, truth, _ = self.pooled
         if truth.n_classes == 2:
             # Half of the cuts follow the minority's scores, and half cover the whole range.
             curve = self._curve()
@@ -93,16 +92,8 @@ class OperatingPoints:
             evenly = np.linspace(curve.scores[-1], curve.scores[0], _N_CUTS // 2 + 2)[1:]
             values = np.unique([*(curve.cut(point) for point in by_recall), *evenly])
         else:
-            values = np.sort(POWERS)
-        if len(rows) > _MOST_ROWS:
-            shares = np.minimum(1, _MOST_ROWS / truth.n_classes / np.bincount(truth.values).clip(1))
-            kept = np.flatnonzero(np.random.default_rng(0).random(len(rows)) < shares[truth.values])
-            if question.metric.has_gradients:  # only these are known to take weights
-                weights = (truth.row_weights / shares[truth.values])[kept]
-                truth = type(truth)(truth.values[kept], truth.classes, {"sample_weight": weights})
-                rows, predictions = rows[kept], predictions.take(kept)
-        pooled = Pooled(rows, truth, predictions)
-        cuts = cuts_for(setup, question.metric, pooled)
+            values = POWERS
+        cuts = cuts_for(setup, question.metric, self.pooled)
         models = [Predictions(cuts.labels(value)) for value in values]
         intervals = fixed_model_intervals(
             setup, question, truth, units_of(setup.target)[rows], models
@@ -114,7 +105,7 @@ class OperatingPoints:
         setup = self.ledger.setup
         usual = 0.5 if self.has_probabilities and self.pooled.truth.n_classes == 2 else 0.0
         metric = self.question.metric if tuned_for is None else setup.questions[tuned_for].metric
-        cut = cuts_for(setup, metric, self.pooled).best(np.ones(len(self.pooled.rows), bool))
+        cut = cuts_for(setup, metric, self.pooled).best()
         return {"default": usual, "best" if tuned_for is None else "tuned": cut}
 
     def reliability(self) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """Each candidate at its own best cut, without training and without scoring a row by its own."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -16,7 +17,7 @@ from imbalance_sk.metrics import (
     Predictions,
     TallyMetric,
     Truth,
-    rank_scores,
+    rank_coarsely,
 )
 from imbalance_sk.study._ledger import Ledger
 from imbalance_sk.study._questions import is_one_sided, made_up_predictions
@@ -28,8 +29,7 @@ from imbalance_sk.study._units import dealt, unit_strata, units_of
 _N_PARTS = 5
 # A user's scorer is called once a cut.
 _MOST_CUTS_TO_TRY = 24
-# Nearest to 0 first, so that a tie leaves the model as it is.
-POWERS = np.array(sorted(np.arange(-10, 21) / 10, key=abs))
+POWERS = np.arange(-10, 21) / 10
 
 
 class Pooled(NamedTuple):
@@ -84,14 +84,17 @@ def class_shares(target: Target) -> np.ndarray:
 class _BinaryCuts:
     """Cuts on one class's probability or decision value."""
 
-    def __init__(self, metric: Metric, pooled: Pooled, position: int) -> None:
-        self.metric, self.truth, self.position = metric, pooled.truth, position
+    def __init__(self, metric: Metric, pooled: Pooled, parts: np.ndarray, position: int) -> None:
+        self.metric, self.truth, self.parts, self.position = metric, pooled.truth, parts, position
         self.scores = pooled.predictions.scores_of(position).astype(float)
-        self.distinct, self.ranks = rank_scores(self.scores)
+        self._distinct, ranks = rank_coarsely(self.scores)
+        shape = _N_PARTS, len(self._distinct) + 1, 2
+        cells = np.ravel_multi_index((parts, ranks, self.truth.values == position), shape)
+        self._counts = np.bincount(cells, self.truth.weights, math.prod(shape)).reshape(shape)
 
-    def best(self, among: np.ndarray) -> float:
-        positive, weights = self.truth.values == self.position, self.truth.row_weights * among
-        curve = Curve.of_ranks(self.distinct, self.ranks, positive, weights).without_empty_points()
+    def best(self, without_part: int = -1) -> float:
+        counts = self._counts[np.arange(_N_PARTS) != without_part].sum(axis=0)
+        curve = Curve.of_counts(self._distinct, counts).without_empty_points()
         if not (curve.found[-1] > 0 and curve.false[-1] > 0):
             return -np.inf if curve.found[-1] > 0 else np.inf
         if isinstance(self.metric, AtTarget):
@@ -102,53 +105,63 @@ class _BinaryCuts:
         else:
             picks = np.linspace(0, len(points) - 1, _MOST_CUTS_TO_TRY).round().astype(int)
             points = points[np.unique(picks)]
-            values = _scores_of_cuts(self, [curve.cut(point) for point in points], among)
+            values = _scores_of_cuts(self, [curve.cut(point) for point in points], without_part)
         # The middle one of equally good cuts is the safest.
         best = np.flatnonzero(values >= values.max() - 1e-12)
         return curve.cut(points[best[len(best) // 2]])
 
-    def labels(self, cut: float) -> np.ndarray:
+    def labels(self, cut: float | np.ndarray) -> np.ndarray:
+        """Label the rows at one cut, or each at its own."""
         return ((self.scores >= cut) == bool(self.position)).astype(np.uint8)
 
 
 class _PowerCuts:
     """Predict the class with the largest probability / share ** power."""
 
-    def __init__(self, metric: Metric, pooled: Pooled, shares: np.ndarray) -> None:
+    def __init__(
+        self, metric: Metric, pooled: Pooled, parts: np.ndarray, shares: np.ndarray
+    ) -> None:
         if (probabilities := pooled.predictions.probabilities) is None:
             raise MissingPredictionsError("probabilities")
-        self.metric, self.truth = metric, pooled.truth
+        self.metric, self.truth, self.parts = metric, pooled.truth, parts
         dtype = pooled.predictions.labels.dtype
-        self._labels = {p: (probabilities / shares**p).argmax(axis=1).astype(dtype) for p in POWERS}
+        self._labels = np.array(
+            [(probabilities / shares**p).argmax(axis=1).astype(dtype) for p in POWERS]
+        )
 
-    def best(self, among: np.ndarray) -> float:
-        return float(POWERS[_scores_of_cuts(self, POWERS.tolist(), among).round(12).argmax()])
+    def best(self, without_part: int = -1) -> float:
+        scores = _scores_of_cuts(self, POWERS.tolist(), without_part).round(12)
+        # Of equally good powers, the one nearest to 0 changes the model least.
+        return float(min(POWERS[scores == scores.max()], key=abs))
 
-    def labels(self, cut: float) -> np.ndarray:
-        return self._labels[cut]
+    def labels(self, cut: float | np.ndarray) -> np.ndarray:
+        return self._labels[np.searchsorted(POWERS, cut), np.arange(len(self.parts))]
 
 
 def _scores_of_cuts(
-    cuts: _BinaryCuts | _PowerCuts, values: Sequence[float], among: np.ndarray
+    cuts: _BinaryCuts | _PowerCuts, values: Sequence[float], without_part: int
 ) -> np.ndarray:
-    rows = np.flatnonzero(among)
+    rows = np.flatnonzero(cuts.parts != without_part)
     models = [Predictions(cuts.labels(value)[rows]) for value in values]
     with made_up_predictions():
         return np.nan_to_num(cuts.metric.scores(cuts.truth.take(rows), models), nan=-np.inf)
 
 
-def cuts_for(setup: Setup, metric: Metric, pooled: Pooled) -> _BinaryCuts | _PowerCuts:
+def cuts_for(
+    setup: Setup, metric: Metric, pooled: Pooled, parts: np.ndarray | None = None
+) -> _BinaryCuts | _PowerCuts:
     assert setup.target is not None
+    parts = np.zeros(len(pooled.rows), np.intp) if parts is None else parts
     if pooled.truth.n_classes == 2:
-        return _BinaryCuts(metric, pooled, cut_class(setup, metric))
-    return _PowerCuts(metric, pooled, class_shares(setup.target))
+        return _BinaryCuts(metric, pooled, parts, cut_class(setup, metric))
+    return _PowerCuts(metric, pooled, parts, class_shares(setup.target))
 
 
 def best_cut(ledger: Ledger, question: Question, candidate: int) -> float:
     """Return the cut for new rows, which all of a candidate's test rows choose."""
     assert ledger.setup.target is not None
     pooled = pool(ledger.setup.target, question, ledger.finished_trials_of(candidate))
-    return cuts_for(ledger.setup, question.metric, pooled).best(np.ones(len(pooled.rows), bool))
+    return cuts_for(ledger.setup, question.metric, pooled).best()
 
 
 @dataclass(frozen=True, slots=True)
@@ -173,13 +186,12 @@ def tuned(ledger: Ledger, question: Question) -> Ledger:
             continue
         try:
             pooled = pool(target, question, trials)
-            cuts = cuts_for(setup, question.metric, pooled)
+            cuts = cuts_for(setup, question.metric, pooled, part_of_unit[units[pooled.rows]])
         except MissingPredictionsError as error:
             raise lacking_error("threshold='tune'", error) from None
-        parts, labels = part_of_unit[units[pooled.rows]], pooled.predictions.labels.copy()
-        for part in np.unique(parts):
-            if not (own := parts == part).all():
-                labels[own] = cuts.labels(cuts.best(~own))[own]
+        if np.ptp(cuts.parts) == 0:  # one unit, which nothing else could choose a cut for
+            continue
+        labels = cuts.labels(np.array([cuts.best(part) for part in range(_N_PARTS)])[cuts.parts])
         ends = np.cumsum([len(target.tests[trial.id.split]) for trial in trials])
         for trial, own_labels in zip(trials, np.split(labels, ends[:-1]), strict=True):
             changed[trial.id] = _with_labels(setup, target, trial, own_labels)

@@ -20,7 +20,9 @@ def unit_strata(units: np.ndarray, strata: np.ndarray) -> np.ndarray:
 def dealt(kinds: np.ndarray, n_hands: int) -> np.ndarray:
     """Deal items of each kind in turn to `n_hands`, in a fixed random order."""
     order = np.random.default_rng(0).permutation(len(kinds))
-    order = order[np.argsort(kinds[order], kind="stable")]
+    # A stable sort of narrow integers is a radix sort.
+    narrow = (kinds - kinds.min()).astype(np.min_scalar_type(np.ptp(kinds)))
+    order = order[np.argsort(narrow[order], kind="stable")]
     hands = np.empty(len(kinds), np.intp)
     hands[order] = np.arange(len(kinds)) % n_hands
     return hands
