@@ -9,7 +9,6 @@ plugins:
         python:
           options:
             docstring_style: numpy
-            docstring_options: {warn_unknown_params: false, warn_missing_types: false}
             heading_level: 3
             merge_init_into_class: true
             separate_signature: true
@@ -25,6 +24,11 @@ nav:
       - usage.md
       - from-grid-search.md
       - reading-the-table.md
+      - error-term.md
+      - study.md
+      - operating-points.md
+      - grids.md
+      - budgets.md
       - designs.md
       - figures.md
       - datasets.md

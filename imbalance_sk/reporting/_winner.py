@@ -134,7 +134,7 @@ def best_lines(study: Study) -> Iterator[str]:
 
 def _how_to_tune(study: Study, verdict: CutVerdict) -> str:
     scoring = "" if verdict.metric == study.metric else f'scoring="{verdict.metric}", '
-    return f'Pass {scoring}threshold="tune".'
+    return f'Pass {scoring}threshold="tune" to judge candidates, and to predict, at the best cut.'
 
 
 def cut_lines(study: Study, *, only_news: bool) -> Iterator[str]:
@@ -163,7 +163,7 @@ def cut_lines(study: Study, *, only_news: bool) -> Iterator[str]:
             Survival.SURVIVES: "makes a better model, not just another cut",
             Survival.REVERSES: "wins only through its cut, and the order reverses",
             Survival.EXPLAINED: "mostly just moves the threshold",
-            Survival.UNDECIDED: "may only move the threshold",
+            Survival.UNDECIDED: "is neither shown to keep its gain nor to lose it",
         }[found.survival]
         if news or not only_news:
             yield f"{names(factor)} {opening}: {change}"

@@ -70,11 +70,13 @@ def _classical_errors(fit: Fit, effects: Sequence[np.ndarray]) -> Iterator[_Erro
 
 
 def _modelled_errors(fit: Fit, noise: Noise) -> Iterator[_Error]:
-    """Put a modelled variance into the columns so that F and p follow from them as usual."""
+    """Put a modelled variance into the columns so that p and np2 follow from them as usual."""
     for term, error in zip(fit.terms, fit.effect_errors(noise), strict=True):
         df = max(fit.model.df[term], 1)
         eps, mean_square = error.numerator_df / df, fit.n_subjects * error.variance / df
-        yield _Error(mean_square * error.df / eps, error.df / eps, mean_square, eps)
+        # Scaled as a plain sum of squares would be, so that np2 is comparable between effects.
+        n_terms = df * (fit.n_subjects - 1) or max(fit.residual.df, 1)
+        yield _Error(mean_square * n_terms, error.df / eps, mean_square, eps)
 
 
 def anova_table(fit: Fit, names: Sequence[object]) -> pd.DataFrame:
