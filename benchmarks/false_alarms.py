@@ -14,6 +14,8 @@ from common import show
 from joblib import Parallel, delayed
 from simulated_studies import Scenario, draw_study
 
+from imbalance_sk.stats._noise import huynh_feldt
+
 ALPHA, STRICT_ALPHA = 0.05, 0.005
 METRICS = ("balanced_accuracy", "minority_recall", "minority_f1", "pr_auc")
 STABLE_AND_NOT = ("centroid", "neighbour")
@@ -112,6 +114,7 @@ def pooled_ties(scores):
     deviations -= deviations.mean(axis=1, keepdims=True)
     df = (n_candidates - 1) * (n_splits - 1)
     se = np.sqrt(2 * np.square(deviations).sum() / df * (1 / n_splits + 0.25))
+    df *= huynh_feldt(deviations, n_candidates - 1)
     rng = np.random.default_rng(0)
     draws = rng.normal(size=(n_candidates, 4000)) / np.sqrt(2 * rng.chisquare(df, 4000) / df)
     limit = np.quantile(draws[1:].max(axis=0) - draws[0], 1 - ALPHA)

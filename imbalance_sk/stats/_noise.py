@@ -20,6 +20,10 @@ from scipy.special import stdtrit
 Linear = Callable[[np.ndarray], Sequence[np.ndarray]]
 """A linear map from columns of one value a candidate to one or more sets of contrasts."""
 
+# A contrast gets all of R1 where this share of its rows' influence changes from split to split, and
+# a part of it where less does. Both values are from simulation.
+_FULLY_UNSTABLE, _LEAST_SHARE_OF_R1 = 0.3, 0.2
+
 
 @dataclass(frozen=True)
 class Influences:
@@ -65,6 +69,11 @@ class Influences:
     def by_unit(self, columns: np.ndarray) -> np.ndarray:
         """Add up each unit's columns."""
         return columns if self._to_units is None else columns @ self._to_units
+
+    @functools.cached_property
+    def n_retests(self) -> np.ndarray:
+        """By column, the number of other blocks that test its unit."""
+        return np.bincount(self.units)[self.units] - 1.0
 
     @property
     def coverage(self) -> float:
@@ -161,7 +170,7 @@ class Noise:
     ) -> None:
         self.scores, self.influences = scores, influences
         self.n_blocks = n = scores.shape[1]
-        self._training_share = overlap / 2
+        self._training_share, self._one_split = overlap / 2, one_split
         self.fit_share = 1 / n
         if n > 1 and not one_split:
             self.fit_share += overlap if influences is None else overlap / 2
@@ -181,23 +190,35 @@ class Noise:
     def pooled_variance(self) -> float:
         return self.pooled.ss / self.pooled.df if self.pooled.df > 0 else 0.0
 
-    def _row_terms(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray, float, float]:
-        """Return P, the columns that make up R1, and the weights of their squares."""
+    def _row_weights(
+        self, columns: np.ndarray, mean: np.ndarray, *, together: bool
+    ) -> tuple[float, np.ndarray]:
+        """Return the weight of the squares of P, and by contrast that of the columns' squares."""
         assert self.influences is not None
-        mean = self.influences.by_unit(columns) / self.n_blocks
-        if self.n_blocks == 1:
-            return mean, columns, 1 + self._training_share * self.influences.coverage, 0.0
-        return mean, columns, 1.0, self._training_share / self.n_blocks
+        n, retests = self.n_blocks, self.influences.n_retests
+        shares = np.ones(1 if together else len(columns))
+        if n == 1:
+            return 1 + self._training_share * self.influences.coverage, 0 * shares
+        if not self._one_split and retests.mean() >= 1:
+            # Rows that are tested again, after other training rows, show how much those matter.
+            sums = np.array(
+                [n**2 * _squares(mean) - _squares(columns), np.square(columns) @ retests]
+            )
+            agreement, if_stable = sums.sum(axis=1, keepdims=True) if together else sums
+            unstable = 1 - agreement / np.where(if_stable > 0, if_stable, np.inf)
+            shares = np.clip(unstable / _FULLY_UNSTABLE, _LEAST_SHARE_OF_R1, 1)
+        return 1.0, shares * self._training_share / n
 
     def _parts(
-        self, by_block: np.ndarray, columns: np.ndarray | None
+        self, by_block: np.ndarray, columns: np.ndarray | None, *, together: bool = False
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return, by contrast, the rows' variance, each unit's squared P, and the own E."""
         n = self.n_blocks
         own = _squares(_centred_rows(by_block))
-        if columns is None:
+        if columns is None or self.influences is None:
             return np.zeros(len(own)), np.zeros((len(own), 1)), own / max(n - 1, 1)
-        mean, columns, weight, column_weight = self._row_terms(columns)
+        mean = self.influences.by_unit(columns) / n
+        weight, column_weight = self._row_weights(columns, mean, together=together)
         unit_squares, column_squares = np.square(mean), _squares(columns)
         of_test_rows = unit_squares.sum(axis=1)
         own = (own - column_squares + n * of_test_rows) / (n - 1) if n > 1 else 0 * own
@@ -263,7 +284,8 @@ class Noise:
             deviations = _centred_rows(by_block)
             sphericity = huynh_feldt(deviations, d)
             rows, unit_squares, own = (
-                part.sum(axis=0, keepdims=True) for part in self._parts(by_block, columns)
+                part.sum(axis=0, keepdims=True)
+                for part in self._parts(by_block, columns, together=True)
             )
             own_df = d * (self.n_blocks - 1) * sphericity
             variance, of_fits, df = (
@@ -283,7 +305,9 @@ class Noise:
         """Return trace² over the trace of the square, of the contrasts' covariance."""
         if d == 1:
             return 1.0
-        mean, columns, weight, column_weight = self._row_terms(columns)
+        assert self.influences is not None
+        mean = self.influences.by_unit(columns) / self.n_blocks
+        weight, [column_weight] = self._row_weights(columns, mean, together=True)
         if len(columns) <= columns.shape[1]:
             gram = weight * (mean @ mean.T) + column_weight * (columns @ columns.T)
         else:

@@ -21,7 +21,7 @@ ERRORS = ("auto", "rows", "replicate", "residual")
 LEAST_ERROR_DF = 3
 """The degrees of freedom that an incomplete design must leave, or its order is lowered."""
 # Rows that choose one another's cuts move the score twice. The factor is from simulation.
-_TUNING_INFLATION = 1.2
+_TUNING_INFLATION = 1.15
 
 
 class View:
