@@ -3,8 +3,6 @@
 import itertools
 import math
 import tempfile
-import time
-import tracemalloc
 import warnings
 from pathlib import Path
 
@@ -105,50 +103,33 @@ def compare_cnn(name, data, n_jobs):
     settings = {"scoring": "f1_macro", "cv": 2, "refit": False, "n_jobs": n_jobs}
     theirs = GridSearchCV(stock, {"module__kernel_size": [3, 5]}, **settings)
     search = FactorialSearchCV(ours("paper", max_epochs=2), {"kernel_size": [3, 5]}, **settings)
+    labels_only = clone(search).set_params(keep_predictions="labels")
     clone(search).set_params(estimator__max_steps=1).fit(X[:400], y[:400])  # imports, for both
-    times = side_by_side(1, ours=lambda: search.fit(X, y), stock=lambda: theirs.fit(X_stock, y))
+    times = side_by_side(
+        1,
+        ours=lambda: search.fit(X, y),
+        labels=lambda: labels_only.fit(X, y),
+        stock=lambda: theirs.fit(X_stock, y),
+    )
     return {
         "data": name,
         "n_jobs": n_jobs,
         "our s": times["ours"],
         "ratio": times["stock"] / times["ours"],
+        "labels only": times["stock"] / times["labels"],
         "our best": search.best_score_,
         "their best": theirs.best_score_,
     }
 
 
-def scaling(n_trials):
-    X, y = load_wine(return_X_y=True)
-    grid = {"min_samples_leaf": range(1, 21), "ccp_alpha": np.linspace(0, 0.2, n_trials // 100)}
-    with tempfile.TemporaryDirectory() as folder:
-        search = FactorialSearchCV(DecisionTreeClassifier(), grid, journal=Path(folder) / "j")
-        start = time.perf_counter()
-        search.fit(X, y)
-        middle = time.perf_counter()
-        search.fit(X, y)
-        end = time.perf_counter()
-        tracemalloc.start()
-        search.fit(X, y)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-    return {
-        "trials": len(search.results_),
-        "ms a trial": 1000 * (middle - start) / n_trials,
-        "resume s": end - middle,
-        "peak kB a trial": peak / n_trials / 1000,
-    }
-
-
 if __name__ == "__main__":
     parser = parser_for(__doc__, "fashion", "cifar")
-    parser.add_argument("part", choices=["pipelines", "cnn", "scaling"])
+    parser.add_argument("part", choices=["pipelines", "cnn"])
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     if args.part == "pipelines":
         print("Each other contender's time over ours")
-        show(compare(*case, n_jobs, 1) for case, n_jobs in itertools.product(cases(), (1, 2)))
-    elif args.part == "cnn":
-        show(compare_cnn(*data, n_jobs) for data in given_data(args) for n_jobs in (1, 2))
+        show(compare(*case, n_jobs, 3) for case, n_jobs in itertools.product(cases(), (1, 2)))
     else:
-        show(scaling(n) for n in (2000, 20_000))
+        show(compare_cnn(*data, n_jobs) for data in given_data(args) for n_jobs in (1, 2))

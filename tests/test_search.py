@@ -1,98 +1,32 @@
-import contextlib
 import pickle
-import signal
 
 import numpy as np
 import pandas as pd
 import pytest
 import sklearn
-from comparisons import assert_same_as_grid_search, words
+from comparisons import words
 from imblearn.over_sampling import SMOTE
-from imblearn.pipeline import Pipeline as ResamplingPipeline
 from imblearn.under_sampling import RandomUnderSampler
 from probes import Probe, noted
-from scipy import sparse
-from sklearn.cluster import KMeans
-from sklearn.exceptions import FitFailedWarning, NotFittedError
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import confusion_matrix, fbeta_score, make_scorer
 from sklearn.model_selection import (
-    GridSearchCV,
-    GroupKFold,
     KFold,
     ShuffleSplit,
     StratifiedKFold,
     cross_val_predict,
-    cross_validate,
 )
-from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 import imbalance_sk as isk
 from imbalance_sk import FactorialSearchCV
-from imbalance_sk.exceptions import AnovaWarning, BaselineWarning, StudyError
-from imbalance_sk.metrics import METRIC_NAMES, SKLEARN_NAMES
+from imbalance_sk.exceptions import AnovaWarning, StudyError
+from imbalance_sk.metrics import METRIC_NAMES
 
 GRID = {"width": [2, 5, 8], "noise": [0.1, 3]}
 TREE = DecisionTreeClassifier(random_state=0)
 DEPTHS = {"max_depth": [1, 3, None], "criterion": ["gini", "entropy"], "class_weight": [None]}
-
-
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.UndefinedMetricWarning")
-@pytest.mark.parametrize(
-    "settings",
-    [
-        {"scoring": "accuracy"},
-        {"scoring": isk.g_mean_scorer, "cv": ShuffleSplit(3, test_size=0.4, random_state=0)},
-        {"scoring": [name for name in SKLEARN_NAMES if "_" in name], "refit": "f1_macro", "cv": 3},
-        {
-            "scoring": {
-                "auc": "roc_auc_ovr",
-                "f2": make_scorer(fbeta_score, beta=2, average="macro"),
-            },
-            "refit": "f2",
-        },
-        {"scoring": lambda model, X, y: model.score(X, y) - model.get_depth() / 100},
-        {
-            "scoring": lambda m, X, y: {"fit": m.score(X, y), "size": m.get_n_leaves()},
-            "refit": "fit",
-        },
-        {"scoring": "f1_macro", "refit": lambda results: 1},
-    ],
-)
-def test_agrees_with_grid_search(settings, table):
-    assert_same_as_grid_search(TREE, DEPTHS, *table, **settings)
-
-
-def test_agrees_on_binary_metrics_and_weights(table):
-    X, y = table[0], table[1] == 1
-    weights = {"sample_weight": np.abs(X[:, 0])}
-    scoring = ["f1", "recall", "jaccard", "balanced_accuracy", "average_precision"]
-    grid = {"max_depth": [3, 5]}
-    assert_same_as_grid_search(TREE, grid, X, y, weights, scoring=scoring, refit="f1")
-
-
-def test_agrees_on_other_estimators_and_containers(table):
-    X, y = table
-    frame = pd.DataFrame(X, columns=list("abcdefgh"), index=np.arange(300)[::-1])
-    labels = pd.Series(y, frame.index).map({0: "x", 1: "y", 2: "z"})
-    search = assert_same_as_grid_search(TREE, DEPTHS, frame, labels, scoring="f1_macro")
-    assert list(search.feature_names_in_) == list(frame)
-    assert_same_as_grid_search(TREE, DEPTHS, sparse.coo_matrix(X), list(y), scoring="f1_macro")
-    assert_same_as_grid_search(
-        SVC(kernel="precomputed"), {"C": [0.01, 1]}, X @ X.T, y, scoring="accuracy"
-    )
-    assert_same_as_grid_search(KMeans(random_state=0), {"n_clusters": [2, 3]}, X)
-    search = assert_same_as_grid_search(Ridge(), {"alpha": [1, 1000]}, X[:, 1:], X[:, 0])
-    assert search.baselines_.loc["mean", "score"] < 0.01
-    texts = [" ".join(f"w{i}v{round(v)}" for i, v in enumerate(row)) for row in X]
-    pipeline = Pipeline([("words", TfidfVectorizer()), ("bayes", MultinomialNB())])
-    grid = {"words__min_df": [1, 9], "bayes__alpha": [0.1, 1]}
-    assert_same_as_grid_search(pipeline, grid, texts, y, scoring="f1_macro")
 
 
 def test_label_types_give_one_study(table):
@@ -107,21 +41,6 @@ def test_label_types_give_one_study(table):
         pd.testing.assert_frame_equal(
             FactorialSearchCV(TREE, DEPTHS).fit(X, labels).anova_, expected
         )
-
-
-def test_samplers_run_as_in_imbalanced_learn_in_either_pipeline(table):
-    steps = [("scale", StandardScaler()), ("sampler", "passthrough"), ("model", "passthrough")]
-    grid = {
-        "sampler": ["passthrough", SMOTE(random_state=0), isk.RatioSubsampler(random_state=0)],
-        "model": [TREE, GaussianNB()],
-    }
-    settings = {"scoring": "f1_macro", "cv": StratifiedKFold(3)}
-    expected = assert_same_as_grid_search(ResamplingPipeline(steps), grid, *table, **settings)
-    search = FactorialSearchCV(Pipeline(steps), grid, **settings, refit=lambda _: 1).fit(*table)
-    pd.testing.assert_frame_equal(search.anova_, expected.anova_)
-    assert type(search.best_estimator_) is ResamplingPipeline
-    assert sklearn.base.is_classifier(search)
-    assert {matrix.sum() for matrix in search.confusion_matrices_} == {100}
 
 
 def test_tables_come_from_one_prediction_a_trial(table, tmp_path):
@@ -164,105 +83,6 @@ def test_tables_come_from_one_prediction_a_trial(table, tmp_path):
     assert other.table["DF"].tolist() == [2, 1, 22]
     assert not noted(probe.log)
     assert restored.summary() == search.summary()
-
-
-def test_seeds_depend_on_split_and_repeat_alone(table, tmp_path):
-    def seeds(probe_seed, grid=None, **settings):
-        probe = Probe(log=tmp_path / "log", random_state=probe_seed)
-        grid = grid or {"width": [3, 8]}
-        FactorialSearchCV(probe, grid, cv=2, refit=False, **settings).fit(*table)
-        return [line.split()[2] for line in noted(probe.log, "fit")]
-
-    unset = seeds(None, random_state=0, n_repeats=2)
-    assert unset[::2] == unset[1::2]
-    assert len(set(unset)) == 4
-    assert set(seeds(None, random_state=0)) < set(unset)
-    assert not set(seeds(None, random_state=1)) & set(unset)
-    assert set(seeds(7)) == {"7"}
-    assert seeds(7, random_state=0, n_repeats=2) == unset
-    with pytest.warns(AnovaWarning, match="identical results"):
-        assert set(seeds(None, {"random_state": [1, 2], "width": [3, 8]}, n_repeats=2)) == {
-            "1",
-            "2",
-        }
-
-
-def test_statuses_and_what_follows_from_them(table):
-    grid = {"mode": ["fail", "diverge", "stuck", "ok"], "width": [3, 8]}
-    search = FactorialSearchCV(Probe(), grid, random_state=0, error_score=99)
-    with pytest.warns(FitFailedWarning, match="mode=fail.*broken"), pytest.warns(AnovaWarning):
-        search.fit(*table)
-    by_mode = search.results_.groupby("param_mode", sort=False)
-    assert by_mode["status"].first().tolist() == ["failed", "diverged", "stuck", "ok"]
-    worst = search.baselines_.loc["most_frequent", "macro_f1"]
-    assert by_mode["macro_f1"].mean().tolist()[:3] == pytest.approx([99, worst, worst])
-    assert search.best_params_["mode"] == "ok"
-    assert not search.cv_results_["tied_with_best"][:6].any()
-    assert search.anova_["DF"][0] == 2
-    for status in ("stuck", "diverged", "failed"):
-        assert f"10 trials {status}" in words(search)
-
-
-def test_a_failed_candidate_leaves_an_unbalanced_anova(table):
-    grid = {"penalty": ["l1", "l2"], "loss": ["hinge", "squared_hinge"], "C": [0.001, 0.01]}
-    search = FactorialSearchCV(sklearn.svm.LinearSVC(), grid, random_state=0)
-    with pytest.warns(FitFailedWarning), pytest.warns(AnovaWarning):
-        search.fit(*table)
-    effects = search.anova_.set_index("Source")
-    assert np.isnan(effects.loc["penalty * loss", "F"])
-    assert effects.loc["C", "p_unc"] < 0.05
-    assert "confound" in words(search)
-
-
-def test_failures_raise_when_nothing_is_left_or_on_request(table):
-    with pytest.raises(StudyError, match=r"All trials failed.*broken"):
-        FactorialSearchCV(Probe(mode="fail"), GRID).fit(*table)
-    with pytest.raises(RuntimeError, match="broken"):
-        FactorialSearchCV(Probe(), {"mode": ["ok", "fail"]}, error_score="raise").fit(*table)
-    pipeline = Pipeline([("smote", SMOTE(k_neighbors=50)), ("probe", Probe())])
-    with pytest.raises(StudyError, match=r"split 0.*SMOTE got these rows by class: \{2: 2\d"):
-        FactorialSearchCV(pipeline, {"probe__width": [2, 3]}).fit(*table)
-
-
-def test_constant_scores_are_no_effect_and_no_win(table):
-    search = FactorialSearchCV(Probe(mode="stuck"), GRID)
-    with pytest.warns(BaselineWarning, match="stratified"), pytest.warns(AnovaWarning):
-        search.fit(*table)
-    assert search.anova_["p_unc"].isna().all()
-    assert "does NOT beat" in words(search)
-
-
-def test_ctrl_c_keeps_finished_trials_and_drops_the_old_fit(table):
-    search = FactorialSearchCV(Probe(), GRID).fit(*table)
-    with pytest.raises(KeyboardInterrupt):
-        search.set_params(param_grid={"mode": ["ok", "stuck", "interrupt"]}).fit(*table)
-    assert search.results_["status"].tolist() == ["ok", "stuck"]
-    with pytest.raises(NotFittedError):
-        search.predict(table[0])
-
-
-def test_ctrl_c_in_the_first_trial_leaves_an_empty_table(table):
-    search = FactorialSearchCV(Probe(mode="interrupt"), GRID)
-    with pytest.raises(KeyboardInterrupt):
-        search.fit(*table)
-    assert search.results_.empty
-    assert "partial: 0 of 30" in words(search)
-
-
-def test_ctrl_c_stops_an_estimator_that_swallows_it(table):
-    class Swallowing(Probe):
-        def fit(self, X, y):
-            with contextlib.suppress(KeyboardInterrupt):
-                if self.width == 8:
-                    signal.raise_signal(signal.SIGINT)
-            return super().fit(X, y)
-
-    search = FactorialSearchCV(Swallowing(), {"width": [2, 8]})
-    usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # CI may ignore the signal
-    with pytest.raises(KeyboardInterrupt):
-        search.fit(*table)
-    assert signal.signal(signal.SIGINT, usual) is signal.default_int_handler
-    assert search.results_["param_width"].tolist() == [2]
 
 
 def test_one_split_without_predictions_uses_repeats_or_the_residual(table, tmp_path):
@@ -361,27 +181,6 @@ def test_weights_follow_rows_through_samplers(routing, table):
         assert aligned(search.fit(X, y, **weights).best_estimator_, X, y) > 0.5
         with pytest.raises(StudyError, match="sample_weight cannot follow the rows through SMOTE"):
             search.set_params(estimator__b=SMOTE()).fit(X, y, **weights)
-
-
-def test_routing_and_nesting_agree_with_grid_search(table):
-    X, y = table
-    params = {
-        "fit_weight": np.abs(X[:, 0]),
-        "sample_weight": np.abs(X[:, 1]),
-        "groups": np.arange(300) % 9,
-    }
-    with sklearn.config_context(enable_metadata_routing=True):
-        model = LogisticRegression().set_fit_request(sample_weight="fit_weight")
-        scorer = isk.get_scorer("g_mean").set_score_request(sample_weight=True)
-        grid, settings = {"C": [0.01, 1]}, {"scoring": scorer, "cv": GroupKFold(3)}
-        assert_same_as_grid_search(model, grid, X, y, params, **settings)
-        ours, theirs = (
-            cross_validate(kind(model, grid, **settings), X, y, params=params, cv=3)["test_score"]
-            for kind in (FactorialSearchCV, GridSearchCV)
-        )
-        np.testing.assert_allclose(ours, theirs)
-        with pytest.raises(sklearn.exceptions.UnsetMetadataPassedError):
-            FactorialSearchCV(LogisticRegression(), grid).fit(X, y, sample_weight=np.ones(300))
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from catboost import CatBoostClassifier
 from comparisons import assert_same_as_grid_search, words
 from imblearn.under_sampling import RandomUnderSampler
 from lightgbm import LGBMClassifier
+from probes import Probe, noted
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedShuffleSplit
 from sklearn.tree import DecisionTreeClassifier
@@ -52,3 +53,24 @@ def test_repeats_that_cannot_vary_count_once(keep, binary):
     pd.testing.assert_frame_equal(search.anova_, once)
     assert "count as one" in words(search)
     assert np.asarray(search.confusion_matrix()).sum() == pytest.approx(150)
+
+
+def test_seeds_depend_on_split_and_repeat_alone(table, tmp_path):
+    def seeds(probe_seed, grid=None, **settings):
+        probe = Probe(log=tmp_path / "log", random_state=probe_seed)
+        grid = grid or {"width": [3, 8]}
+        FactorialSearchCV(probe, grid, cv=2, refit=False, **settings).fit(*table)
+        return [line.split()[2] for line in noted(probe.log, "fit")]
+
+    unset = seeds(None, random_state=0, n_repeats=2)
+    assert unset[::2] == unset[1::2]
+    assert len(set(unset)) == 4
+    assert set(seeds(None, random_state=0)) < set(unset)
+    assert not set(seeds(None, random_state=1)) & set(unset)
+    assert set(seeds(7)) == {"7"}
+    assert seeds(7, random_state=0, n_repeats=2) == unset
+    with pytest.warns(AnovaWarning, match="identical results"):
+        assert set(seeds(None, {"random_state": [1, 2], "width": [3, 8]}, n_repeats=2)) == {
+            "1",
+            "2",
+        }

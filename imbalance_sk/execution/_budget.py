@@ -19,7 +19,9 @@ from imbalance_sk.execution._schedules import (
 )
 from imbalance_sk.study import LEAST_ERROR_DF, Setup, TrialId
 
-SPREAD_SHARE = 2 / 3
+SPREAD_SHARE = 0.7
+# Where that leaves the model fewer error degrees of freedom than it has parameters.
+_TIGHT_SPREAD_SHARE = 0.78
 # The shares of all splits and seeds on which the survivors of each round have run.
 _ROUNDS = (0.4, 0.6, 1.0)
 # A candidate's own trials show interactions that the model omits, but also noise.
@@ -45,7 +47,8 @@ def spread_size(setup: Setup, max_trials: int) -> int:
     room = max_trials - setup.n_splits * setup.n_repeats
     sizes = (least_spread(setup, order) for order in range(setup.order, 0, -1))
     needed = next((size for size in sizes if size <= room), room)
-    return min(max(round(SPREAD_SHARE * max_trials), needed), room)
+    wanted = np.clip(2 * needed, SPREAD_SHARE * max_trials, _TIGHT_SPREAD_SHARE * max_trials)
+    return min(max(round(wanted), needed), room)
 
 
 def spread_trials(setup: Setup, pool: np.ndarray) -> Iterator[TrialId]:

@@ -293,7 +293,7 @@ class FactorialSearchCV(DelegatedPrediction, MetaEstimatorMixin, BaseEstimator):
             best = self.refit(table)
             if not isinstance(best, Integral) or not 0 <= int(best) < len(table["params"]):
                 raise ValueError(f"refit must return the index of a candidate, got {best!r}.")
-            self.study_ = study = study.with_choice(int(best))
+            self.study_ = study = study.updated(chosen=int(best))
         self.cv_results_, self.best_index_ = table, study.best_index
         self.best_params_ = table["params"][self.best_index_]
         key = study.metric if self.multimetric_ else "score"
@@ -323,7 +323,7 @@ class FactorialSearchCV(DelegatedPrediction, MetaEstimatorMixin, BaseEstimator):
         """
         model, setup = self._fitted(), self.study_.setup
         table = evaluate(model, setup, self._scorers, X_test, y_test, groups, sample_weight)
-        self.study_ = self.study_.with_evaluation(table.copy())
+        self.study_ = self.study_.updated(evaluation=table.copy())
         return table
 
     def analyze(

@@ -30,7 +30,12 @@ _detached = ContextVar("detached", default=False)
 
 @contextmanager
 def detached_figures() -> Iterator[None]:
-    """Make new figures without pyplot, so that no window opens and none needs closing."""
+    """Make new figures without pyplot, so that no window opens and none needs closing.
+
+    Returns
+    -------
+    context manager
+    """
     token = _detached.set(True)
     try:
         yield

@@ -18,7 +18,14 @@ from imbalance_sk.plotting._canvas import (
     wrapped,
 )
 from imbalance_sk.plotting._sources import StudyLike, study_of
-from imbalance_sk.study import MetricArgument, OperatingPoints, Study, best_of_each_level
+from imbalance_sk.study import (
+    MetricArgument,
+    OperatingPoints,
+    Study,
+    best_of_each_level,
+    question_for,
+    question_with_a_cut,
+)
 
 _MOST_CURVES = 5
 _FEWEST_ROWS_IN_A_BIN = 5
@@ -107,8 +114,13 @@ def plot_threshold(
     Axes
     """
     known = study_of(study)
-    question = known.question_with_a_cut(metric)
-    model = OperatingPoints.of(known.findings.ledger, question, known.position_of(candidate))
+    question = question_for(known.setup, metric)
+    if metric is None:
+        question = question_with_a_cut(known.setup, question)
+    elif not question.metric.reads_labels:
+        raise ValueError(f"metric={question.name!r} has no threshold. Try 'minority_f1'.")
+    position = known.best_index if candidate is None else known.ledger.check_position(candidate)
+    model = OperatingPoints.of(known.findings.ledger, question, position)
     profile, cuts = model.profile(), model.cuts(tuned_for=known.setup.tuned_for)
     ax = _square(ax, 1)
     ax.fill_between(

@@ -135,7 +135,7 @@ class FactorialAnova:
         by_subject = self.error == "replicate" and fit.noise is None
         if fit.n_subjects < 2 if by_subject else self.error != "rows" and fit.residual.df == 0:
             yield NO_ERROR_DF
-        elif fit.total == 0:
+        elif not fit.candidates_differ:
             yield f"{self.dv} does not vary with the factors, so F and p are NaN."
         elif untested.any():
             yield (

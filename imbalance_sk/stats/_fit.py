@@ -115,7 +115,7 @@ class Fit:
 
     def _row_noise(self, provenance: Provenance, overlap: float) -> Noise:
         assert provenance.influences is not None
-        data, pooled = self.data, None
+        data, pooled, unshared = self.data, None, 0.0
         influences = provenance.influences.select(provenance.candidates[data.sources])
         if self.n_subjects == 1:
             if provenance.ragged:
@@ -124,8 +124,15 @@ class Fit:
             by_unit = within_blocks(influences.by_unit(influences.matrix), data.blocks)
             of_rows = self.sum_of_squares(by_unit - self.model.explained(by_unit))
             pooled = Variation(max(self.residual.ss - of_rows, 0), self.residual.df)
+            if provenance.ragged and self.residual.df:
+                unshared = of_rows / self.residual.df
         return Noise(
-            data.response, influences, overlap, one_split=provenance.one_split, pooled=pooled
+            data.response,
+            influences,
+            overlap,
+            one_split=provenance.one_split,
+            pooled=pooled,
+            unshared=unshared,
         )
 
     def _block_noise(self, provenance: Provenance, overlap: float) -> Noise:
@@ -137,6 +144,12 @@ class Fit:
         alone = self.data.response - self.residuals + scale * own
         pooled = Variation(n_blocks * ss, df)
         return Noise(alone, None, overlap, one_split=provenance.one_split, pooled=pooled)
+
+    @property
+    def candidates_differ(self) -> bool:
+        """Whether they differ in their scores, or at least in the rows that they got right."""
+        influences = self.noise.influences if self.noise else None
+        return self.total > 0 or bool(influences and np.ptp(influences.matrix, axis=0).any())
 
     @property
     def leftover(self) -> Variation:

@@ -157,6 +157,9 @@ class Noise:
         Whether the blocks are seeds, which share their training rows exactly.
     pooled : Variation, default=None
         E for a contrast of unit length, where the table cannot tell: with one column.
+    unshared : float, default=0.0
+        The part of such a contrast's R that candidates do not share. The training rows' like of it
+        is in `pooled` already, so it gets no allowance.
     """
 
     def __init__(
@@ -167,8 +170,9 @@ class Noise:
         *,
         one_split: bool,
         pooled: Variation | None = None,
+        unshared: float = 0.0,
     ) -> None:
-        self.scores, self.influences = scores, influences
+        self.scores, self.influences, self._unshared = scores, influences, unshared
         self.n_blocks = n = scores.shape[1]
         self._training_share, self._one_split = overlap / 2, one_split
         self.fit_share = 1 / n
@@ -236,9 +240,13 @@ class Noise:
         """Return the variance, its part from the fits, and Satterthwaite's degrees of freedom."""
         pooled = self.fit_share * self.pooled_variance * lengths
         excess = np.maximum(self.fit_share * own - pooled, 0)
+        of_test_rows = unit_squares.sum(axis=1)
+        if self._unshared:
+            exempt = np.minimum(self._unshared * lengths / of_test_rows.clip(1e-300), 1)
+            rows = rows - exempt * (rows - of_test_rows)
         rows = np.maximum(rows, floor - pooled - excess)
         with np.errstate(divide="ignore", invalid="ignore"):
-            shares = unit_squares / unit_squares.sum(axis=1, keepdims=True)
+            shares = unit_squares / of_test_rows[:, None]
             rows_df = 2 / _squares(shares)
             if self.influences is not None:
                 rows_df[np.isnan(rows_df)] = max(self.influences.n_scarcest - 1, 1)

@@ -92,7 +92,7 @@ def anova_table(fit: Fit, names: Sequence[object]) -> pd.DataFrame:
         f_ratio = mean_square / ms_error
         p_unc = fdtrc(df * eps, df_error * eps, f_ratio)
         if fit.error == "rows":
-            f_ratio[ss == 0], p_unc[ss == 0] = (0, 1) if fit.total else (np.nan, np.nan)
+            f_ratio[ss == 0], p_unc[ss == 0] = (0, 1) if fit.candidates_differ else (np.nan, np.nan)
         if fit.leaks:
             p_misfit = fdtrc(df, fit.lack_of_fit.df, mean_square / fit.lack_of_fit.mean_square)
             p_unc = np.where(p_misfit > p_unc, p_misfit, p_unc)

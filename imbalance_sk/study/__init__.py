@@ -36,7 +36,13 @@ from imbalance_sk.study._setup import Kind, Question, Setup, Target, with_scored
 from imbalance_sk.study._storage import Shelf
 from imbalance_sk.study._study import MetricArgument, Study
 from imbalance_sk.study._tables import with_error_scores
-from imbalance_sk.study._thresholds import best_cut, check_tunable, class_shares, cut_class
+from imbalance_sk.study._thresholds import (
+    best_cut,
+    check_tunable,
+    class_shares,
+    cut_class,
+    question_with_a_cut,
+)
 from imbalance_sk.study._trial import Status, Trial, TrialId, status_of
 
 __all__ = [
@@ -84,6 +90,7 @@ __all__ = [
     "offered_questions",
     "perfect_score",
     "question_for",
+    "question_with_a_cut",
     "scored_alike",
     "status_of",
     "unbeaten_baselines",

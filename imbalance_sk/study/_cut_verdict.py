@@ -12,8 +12,7 @@ from imbalance_sk.study._advice import Recommendation
 from imbalance_sk.study._expected import Interval
 from imbalance_sk.study._findings import Findings, View
 from imbalance_sk.study._ledger import Ledger
-from imbalance_sk.study._questions import is_one_sided, question_for
-from imbalance_sk.study._thresholds import best_cut
+from imbalance_sk.study._thresholds import best_cut, question_with_a_cut
 
 
 class Survival(StrEnum):
@@ -67,10 +66,8 @@ def judge_cuts(
         return None
     if not question.metric.reads_labels or findings.planned.influences is None:
         return None
-    before = findings
-    if is_one_sided(question, target, setup.minority):
-        question = question_for(setup, "balanced_accuracy")
-        before = Findings(findings.view, question)
+    question = question_with_a_cut(setup, question)
+    before = findings if question is findings.question else Findings(findings.view, question)
     try:
         after = Findings(View(ledger, question), question)
     except MissingPredictionsError:

@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from imbalance_sk._arguments import check_integer
 from imbalance_sk.design import Candidate
 from imbalance_sk.study._setup import Kind, Setup
 from imbalance_sk.study._trial import Status, Trial, TrialId
@@ -54,6 +55,11 @@ class Ledger:
         return cls(
             setup, tuple(position), tuple(ordered), frozenset(follow_ups), len(named), is_partial
         )
+
+    def check_position(self, candidate: int) -> int:
+        if check_integer("candidate", candidate, 0) >= len(self.candidates):
+            raise ValueError(f"candidate must be below {len(self.candidates)}, got {candidate}.")
+        return int(candidate)
 
     def where(self, keeps: Callable[[Trial], bool]) -> Self:
         """Return the ledger of some trials. Candidates keep their positions."""

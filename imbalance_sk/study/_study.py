@@ -11,7 +11,7 @@ from typing import ClassVar, Protocol, Self
 import numpy as np
 import pandas as pd
 
-from imbalance_sk._arguments import check_integer, check_option
+from imbalance_sk._arguments import check_option
 from imbalance_sk._levels import Label
 from imbalance_sk._types import Estimator, Rows, Scorer
 from imbalance_sk.exceptions import AnovaWarning
@@ -27,9 +27,9 @@ from imbalance_sk.study._frames import ledger_from_frame
 from imbalance_sk.study._journal._reader import ledger_from_journal
 from imbalance_sk.study._ledger import Ledger
 from imbalance_sk.study._optuna import OptunaStudy, ledger_from_optuna
-from imbalance_sk.study._questions import is_one_sided, question_for
+from imbalance_sk.study._questions import question_for
 from imbalance_sk.study._scoring import lacking_error, mean_baselines, trial_scores
-from imbalance_sk.study._setup import Question, Setup
+from imbalance_sk.study._setup import Setup
 from imbalance_sk.study._tables import prediction_table, trial_table
 from imbalance_sk.study._thresholds import tuned
 
@@ -215,6 +215,16 @@ class Study:
         return Findings(self._view, self.setup.questions[self.metric])
 
     def findings_of(self, metric: MetricArgument) -> Findings:
+        """Return one metric's scores and ranking as arrays, for the library's other layers.
+
+        Parameters
+        ----------
+        metric : str, scorer or None
+
+        Returns
+        -------
+        Findings
+        """
         question = question_for(self.setup, metric)
         is_primary = question is self.setup.questions[self.metric]
         return self.findings if is_primary else Findings(self._view, question)
@@ -243,13 +253,24 @@ class Study:
             other.evaluation = self.evaluation
         return other
 
-    def with_evaluation(self, evaluation: pd.DataFrame) -> Self:
-        other = type(self)(self.ledger)
-        vars(other).update(vars(self), evaluation=evaluation)
-        return other
+    def updated(self, *, chosen: int | None = None, evaluation: pd.DataFrame | None = None) -> Self:
+        """Return the same trials with another winner, or with the winner's held-out scores.
 
-    def with_choice(self, candidate: int) -> Self:
-        other = type(self)(replace(self.ledger, chosen=candidate))
+        Parameters
+        ----------
+        chosen : int, default=None
+            The number of the candidate that is to count as the winner.
+        evaluation : DataFrame, default=None
+            As `FactorialSearchCV.evaluate` returns.
+
+        Returns
+        -------
+        Study
+        """
+        ledger = self.ledger
+        if chosen is not None:
+            ledger = replace(ledger, chosen=ledger.check_position(chosen))
+        other = type(self)(ledger, evaluation)
         vars(other).update(_view=self._view, findings=self.findings)
         return other
 
@@ -400,27 +421,8 @@ class Study:
     def cut_verdict(self) -> CutVerdict | None:
         return judge_cuts(self.ledger, self.findings, self.best_index, self.advice)
 
-    def question_with_a_cut(self, metric: MetricArgument) -> Question:
-        """Return the metric asked for, or by default one whose best cut is of use."""
-        setup, question = self.setup, question_for(self.setup, metric)
-        if metric is not None and not question.metric.reads_labels:
-            raise ValueError(f"metric={question.name!r} has no threshold. Try 'minority_f1'.")
-        if metric is not None or setup.target is None or setup.classes is None:
-            return question
-        if not question.metric.reads_labels:
-            return question_for(setup, "minority_f1" if setup.minority else "macro_f1")
-        if is_one_sided(question, setup.target, setup.minority):
-            return question_for(setup, "balanced_accuracy")
-        return question
-
-    def position_of(self, candidate: int | None) -> int:
-        if candidate is None:
-            return self.best_index
-        if check_integer("candidate", candidate, 0) >= len(self.ledger.candidates):
-            raise ValueError(
-                f"candidate must be below {len(self.ledger.candidates)}, got {candidate}."
-            )
-        return int(candidate)
+    def _position_of(self, candidate: int | None) -> int:
+        return self.best_index if candidate is None else self.ledger.check_position(candidate)
 
     def predictions(self, candidate: int | None = None) -> pd.DataFrame:
         """Return a candidate's predictions for the rows that it was tested on.
@@ -437,7 +439,7 @@ class Study:
             `probability_<class>` for each class, or the decision values.
         """
         try:
-            return prediction_table(self._all_trials, self.position_of(candidate))
+            return prediction_table(self._all_trials, self._position_of(candidate))
         except MissingPredictionsError as error:
             raise lacking_error("predictions()", error) from None
 
@@ -455,7 +457,7 @@ class Study:
             True classes in rows. A row that several trials tested counts once, shared out among
             their answers.
         """
-        return confusion_of(self._all_trials, self.position_of(candidate))
+        return confusion_of(self._all_trials, self._position_of(candidate))
 
     def class_report(self, candidate: int | None = None) -> pd.DataFrame:
         """Score each class on a candidate's pooled test rows.

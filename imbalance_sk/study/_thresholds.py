@@ -20,7 +20,7 @@ from imbalance_sk.metrics import (
     rank_coarsely,
 )
 from imbalance_sk.study._ledger import Ledger
-from imbalance_sk.study._questions import is_one_sided, made_up_predictions
+from imbalance_sk.study._questions import is_one_sided, made_up_predictions, question_for
 from imbalance_sk.study._scoring import lacking_error
 from imbalance_sk.study._setup import Question, Setup, Target
 from imbalance_sk.study._trial import Trial, status_of
@@ -67,6 +67,17 @@ def check_tunable(setup: Setup, question: Question) -> None:
             "none are flagged. Use recall_at(...), precision_at(...), cost_scorer(...) or "
             "'minority_f1'."
         )
+
+
+def question_with_a_cut(setup: Setup, question: Question) -> Question:
+    """Return the question itself, or a stand-in where it has no best cut that is of use."""
+    if setup.target is None or setup.classes is None:
+        return question
+    if not question.metric.reads_labels:
+        return question_for(setup, "minority_f1" if setup.minority else "macro_f1")
+    if is_one_sided(question, setup.target, setup.minority):
+        return question_for(setup, "balanced_accuracy")
+    return question
 
 
 def cut_class(setup: Setup, metric: Metric) -> int:
