@@ -43,7 +43,7 @@ def test_a_budget_is_kept_and_finds_the_effects_and_a_complete_winner(settings, 
     assert search.best_params_["width"] == 8
     assert search.best_params_["noise"] < 1
     assert [str(e) for e in search.analysis_.evidence[:3]] == ["clear", "clear", "not shown"]
-    assert len(search.analysis_.residuals) == 55
+    assert len(search.analysis_.residuals) == 56
     assert "The budget left out" in words(search)
 
 
@@ -70,7 +70,7 @@ def test_a_larger_budget_reuses_every_finished_trial(table, tmp_path):
         search = budgeted(max_trials, log, **settings).fit(*table)
         n_fits += len(noted(log, "fit"))
         assert n_fits == len(search.results_) <= max_trials
-    assert len(search.analysis_.residuals) == 84
+    assert len(search.analysis_.residuals) == 90
     assert_same_tables(budgeted(120, log, **settings).fit(*table), search)
     assert not noted(log, "fit")
 

@@ -54,6 +54,7 @@ def linear(journal, grid=GRID, **settings):
             ]
         },
         {"keep_predictions": False},
+        {"scoring": "adjusted_rand_score", "cv": 2},
     ],
 )
 def test_the_journal_gives_the_same_study(settings, binary, journal):

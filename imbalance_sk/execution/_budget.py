@@ -19,9 +19,9 @@ from imbalance_sk.execution._schedules import (
 )
 from imbalance_sk.study import LEAST_ERROR_DF, Setup, TrialId
 
-SPREAD_SHARE = 0.7
+SPREAD_SHARE = 0.75
 # Where that leaves the model fewer error degrees of freedom than it has parameters.
-_TIGHT_SPREAD_SHARE = 0.78
+_TIGHT_SPREAD_SHARE = 0.8
 # The shares of all splits and seeds on which the survivors of each round have run.
 _ROUNDS = (0.4, 0.6, 1.0)
 # A candidate's own trials show interactions that the model omits, but also noise.

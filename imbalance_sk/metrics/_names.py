@@ -14,6 +14,7 @@ from imbalance_sk.metrics._formulas import require_minority
 from imbalance_sk.metrics._losses import Cost, ProbabilityLoss, RegressionError
 from imbalance_sk.metrics._metric import Metric
 from imbalance_sk.metrics._ranking import AtTarget, AveragePrecision, RocArea
+from imbalance_sk.metrics._replay import ScorerMetric
 
 _OF_ALL_CLASSES = {
     "accuracy": TallyMetric("recall", "micro"),
@@ -165,6 +166,8 @@ _KINDS = {
 
 def metric_as_data(metric: Metric) -> dict[str, object] | None:
     """Return JSON's form of a built-in metric, or None for one that is a user's code."""
+    if isinstance(metric, ScorerMetric) and metric.name is not None:
+        return {"type": "scikit-learn", "name": metric.name}
     kind = next((name for name, kind in _KINDS.items() if type(metric) is kind), None)
     return {"type": kind, **asdict(metric)} if kind else None
 
@@ -172,6 +175,8 @@ def metric_as_data(metric: Metric) -> dict[str, object] | None:
 def metric_from_data(data: Mapping[str, object] | None) -> Metric:
     if data is None:
         return Metric()
+    if data["type"] == "scikit-learn":
+        return ScorerMetric.named(str(data["name"]))
     fields = {name: _frozen(value) for name, value in data.items() if name != "type"}
     return _KINDS[str(data["type"])](**fields)
 

@@ -4,12 +4,13 @@ import functools
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Self
 
 import cloudpickle
 import numpy as np
 from sklearn import config_context
 from sklearn.base import BaseEstimator
-from sklearn.metrics import make_scorer
+from sklearn.metrics import get_scorer, make_scorer
 from sklearn.utils import Tags
 
 from imbalance_sk._types import Rows, Scorer
@@ -61,9 +62,14 @@ class _Replay(BaseEstimator):
 
 @dataclass(frozen=True)
 class ScorerMetric(Metric):
-    """A scorer from `make_scorer`."""
+    """A scorer from `make_scorer`. `name` is scikit-learn's for it, if it has one."""
 
     scorer: Scorer
+    name: str | None = None
+
+    @classmethod
+    def named(cls, name: str) -> Self:
+        return cls(get_scorer(name), name)
 
     @functools.cached_property
     def reads_labels(self) -> bool:
@@ -90,9 +96,9 @@ class ScorerMetric(Metric):
                 raise MissingPredictionsError(" or ".join(replay.lacked)) from None
             raise
 
-    def __reduce__(self) -> tuple[Callable[..., object], tuple[bytes]]:
-        return _restore, (cloudpickle.dumps(self.scorer),)  # it may hold a lambda
+    def __reduce__(self) -> tuple[Callable[..., object], tuple[bytes, str | None]]:
+        return _restore, (cloudpickle.dumps(self.scorer), self.name)  # it may hold a lambda
 
 
-def _restore(pickled: bytes) -> ScorerMetric:
-    return ScorerMetric(cloudpickle.loads(pickled))
+def _restore(pickled: bytes, name: str | None) -> ScorerMetric:
+    return ScorerMetric(cloudpickle.loads(pickled), name)

@@ -66,7 +66,7 @@ def metric_for(
         else:
             one_output = truth is not None and truth.values.ndim == 1
             metric = REGRESSION_ERRORS.get(given) if one_output else None
-        return metric or ScorerMetric(sklearn.metrics.get_scorer(given))
+        return metric or ScorerMetric.named(given)
     return ScorerMetric(given) if needs_only_predictions(given) else Metric()
 
 
