@@ -64,7 +64,7 @@ def optuna_grid(estimator, grid, X, y, cv, n_jobs):
     clone(estimator).set_params(**study.best_params).fit(X, y)
 
 
-def compare(name, estimator, grid, X, y, n_jobs, rounds):
+def compare(name, estimator, grid, X, y, n_jobs, rounds, *, all_peers):
     settings = {"scoring": METRICS, "refit": METRICS[0], "cv": StratifiedKFold(5), "n_jobs": n_jobs}
 
     def cached():
@@ -79,14 +79,16 @@ def compare(name, estimator, grid, X, y, n_jobs, rounds):
         FactorialSearchCV(estimator, grid, **settings).fit(X, y)
 
     factorial()  # starts the worker processes, which all contenders then reuse
-    times = side_by_side(
-        rounds,
-        ours=factorial,
-        GridSearchCV=lambda: GridSearchCV(estimator, grid, **settings).fit(X, y),
-        Optuna=lambda: optuna_grid(estimator, grid, X, y, settings["cv"], n_jobs),
-        journal=journalled,
-        **{"memory=": cached} if isinstance(estimator, Pipeline) else {},
-    )
+    contenders = {
+        "ours": factorial,
+        "GridSearchCV": lambda: GridSearchCV(estimator, grid, **settings).fit(X, y),
+    }
+    if all_peers:
+        contenders["Optuna"] = lambda: optuna_grid(estimator, grid, X, y, settings["cv"], n_jobs)
+        contenders["journal"] = journalled
+    if all_peers and isinstance(estimator, Pipeline):
+        contenders["memory="] = cached
+    times = side_by_side(rounds, **contenders)
     seconds = times.pop("ours")
     return {
         "case": name,
@@ -125,11 +127,15 @@ def compare_cnn(name, data, n_jobs):
 if __name__ == "__main__":
     parser = parser_for(__doc__, "fashion", "cifar")
     parser.add_argument("part", choices=["pipelines", "cnn"])
+    parser.add_argument("--all-peers", action="store_true")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     if args.part == "pipelines":
         print("Each other contender's time over ours")
-        show(compare(*case, n_jobs, 3) for case, n_jobs in itertools.product(cases(), (1, 2)))
+        show(
+            compare(*case, n_jobs, 3, all_peers=args.all_peers)
+            for case, n_jobs in itertools.product(cases(), (1, 2))
+        )
     else:
         show(compare_cnn(*data, n_jobs) for data in given_data(args) for n_jobs in (1, 2))

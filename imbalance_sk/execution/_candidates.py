@@ -35,10 +35,17 @@ class Candidates:
         varied = {factor.parameter for factor in self.grid.varied_factors}
         return seeds_for(model, seed, replace=replace, is_factor=varied.__contains__)
 
+    @functools.cached_property
+    def _seed_offsets(self) -> dict[tuple[Candidate, bool], dict[str, int]]:
+        return {}
+
     def seeded(self, candidate: Candidate, seed: int, *, replace: bool) -> Estimator:
         model = self.build(candidate)
-        if seeds := self.seeds(model, seed, replace=replace):
-            model.set_params(**seeds)
+        # Listing a model's parameters costs as much as a cheap fit, so it is done once.
+        if (key := (candidate, replace)) not in self._seed_offsets:
+            self._seed_offsets[key] = self.seeds(model, 0, replace=replace)
+        if offsets := self._seed_offsets[key]:
+            model.set_params(**{name: (seed + offset) % 2**31 for name, offset in offsets.items()})
         return model
 
     def of_each_structure(self, candidates: np.ndarray) -> list[Estimator]:

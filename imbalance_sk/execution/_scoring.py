@@ -46,6 +46,9 @@ class Scoring:
     truth : Truth or None
         None where predictions cannot be kept, as without `y`.
     keep : {"scores", "labels", False}
+    leaves_tallies : bool
+        Whether to leave metrics of the confusion matrix to the study, which computes them for all
+        trials at once. A journal's lines need them sooner.
     """
 
     questions: Mapping[str, Question]
@@ -54,11 +57,18 @@ class Scoring:
     n_rows: int
     keep: str | bool
     raise_errors: bool
+    leaves_tallies: bool
 
     @functools.cached_property
     def model_scorers(self) -> list[str]:
         """These may look inside the model, so they get all of it and the rows as given."""
         return [name for name in self.scorers if type(self.questions[name].metric) is Metric]
+
+    @functools.cached_property
+    def _left_to_the_study(self) -> set[str]:
+        if not self.leaves_tallies:
+            return set()
+        return {name for name, q in self.questions.items() if isinstance(q.metric, TallyMetric)}
 
     def score(self, name: TrialId, fitted: Fitted, y: Rows, rows: np.ndarray) -> Trial:
         errors: list[str] = []
@@ -68,8 +78,9 @@ class Scoring:
         }
         predictor, predictions = self._predict(fitted, rows)
         scores = {} if predictions is None else self._built_in_scores(predictions, rows)
+        settled = {*scores, *called, *(self._left_to_the_study if predictions else ())}
         model = predictor.model if isinstance(predictor, ClassPredictor) else predictor
-        for metric in (m for m in self.scorers if m not in scores and m not in called):
+        for metric in (metric for metric in self.scorers if metric not in settled):
             called[metric] = self._call(metric, model, fitted.X_last, y, rows, errors)
         own_names: tuple[str, ...] = ()
         for metric, value in called.items():
@@ -121,7 +132,7 @@ class Scoring:
         scores, truths, tallies = {}, {}, {}
         for name, question in self.questions.items():
             metric, weights = question.metric, id(question.params.get("sample_weight"))
-            if not metric.has_gradients:
+            if not metric.has_gradients or name in self._left_to_the_study:
                 continue
             if weights not in truths:
                 truths[weights] = Truth(

@@ -168,6 +168,7 @@ def prepare(
         count_rows(X),
         arguments.keep_predictions or False,
         raise_errors=arguments.error_score == "raise",
+        leaves_tallies=bool(arguments.keep_predictions) and arguments.journal is None,
     )
     experiment = Experiment(
         candidates,

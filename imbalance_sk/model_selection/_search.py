@@ -281,7 +281,7 @@ class FactorialSearchCV(DelegatedPrediction, MetaEstimatorMixin, BaseEstimator):
         own_names = next((t.own_names for t in study.ledger.trials if t.own_names), ())
         if isinstance(self.refit, str) and any(t.scores for t in study.ledger.trials):
             scored = dict.fromkeys(name for t in study.ledger.trials for name in t.scores)
-            check_option("refit", self.refit, [*preparation.requested, *scored])
+            check_option("refit", self.refit, [*preparation.experiment.scoring.questions, *scored])
         check_some_finished(study)
         self.multimetric_ = bool(own_names) or arguments.has_several_metrics
         names = [*(own_names or preparation.requested), study.metric]

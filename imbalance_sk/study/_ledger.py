@@ -10,6 +10,7 @@ import numpy as np
 
 from imbalance_sk._arguments import check_integer
 from imbalance_sk.design import Candidate
+from imbalance_sk.metrics import Tally
 from imbalance_sk.study._setup import Kind, Setup
 from imbalance_sk.study._trial import Status, Trial, TrialId
 
@@ -86,6 +87,18 @@ class Ledger:
     @functools.cached_property
     def ran(self) -> np.ndarray:
         return self.cube(np.ones(len(self.trials), bool), False)
+
+    @functools.cached_property
+    def tallies(self) -> Tally:
+        """The margins of every trial's confusion matrix, with one row a trial."""
+        n_trials, n_classes = len(self.trials), len(np.asarray(self.setup.classes))
+        known = [(i, t.confusion) for i, t in enumerate(self.trials) if t.confusion is not None]
+        starts = np.repeat([i * n_classes for i, _ in known], [len(c.cells) for _, c in known])
+        true, predicted = np.divmod(np.concatenate([c.cells for _, c in known]), n_classes)
+        counts = np.concatenate([c.counts for _, c in known])
+        margins = (true, counts * (true == predicted)), (true, counts), (predicted, counts)
+        sums = (np.bincount(starts + i.astype(int), w, n_trials * n_classes) for i, w in margins)
+        return Tally(*(margin.reshape(n_trials, n_classes) for margin in sums))
 
     def has(self, *statuses: Status) -> np.ndarray:
         """Mark the trials with one of these statuses."""

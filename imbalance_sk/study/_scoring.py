@@ -9,6 +9,8 @@ import numpy as np
 from imbalance_sk.metrics import (
     MissingPredictionsError,
     Predictions,
+    Tally,
+    TallyMetric,
     Truth,
     baseline_guesses,
     score_guesses,
@@ -52,6 +54,10 @@ def trial_scores(ledger: Ledger, question: Question) -> np.ndarray:
         scores[:] = [trial.scores.get(name, np.nan) for trial in trials]
         pending &= np.array([name not in trial.scores for trial in trials], bool)
     kept = np.array([trial.predictions is not None for trial in trials], bool)
+    unweighted = target is not None and target.truth.weights is None and not question.params
+    if isinstance(question.metric, TallyMetric) and unweighted and (wanted := pending & kept).any():
+        scores[wanted] = question.metric.of_tally(Tally(*(part[wanted] for part in ledger.tallies)))
+        pending &= ~wanted
     try:
         if not question.recorded and not kept.any():
             raise MissingPredictionsError("predictions")
