@@ -3,7 +3,10 @@
 from collections.abc import Callable
 from typing import Protocol
 
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
 from imbalance_sk._types import Estimator, Rows
 
@@ -53,3 +56,22 @@ class DelegatedPrediction:
     classes_ = delegated_attribute("classes_")
     n_features_in_ = delegated_attribute("n_features_in_")
     feature_names_in_ = delegated_attribute("feature_names_in_")
+
+
+class WrappedClassifier(DelegatedPrediction, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+    """A classifier that fits its `estimator` as `estimator_`, and takes the same inputs."""
+
+    estimator: Estimator
+    estimator_: Estimator
+
+    def _template(self) -> Estimator:
+        return getattr(self, "estimator_", self.estimator)
+
+    def _fitted(self) -> Estimator:
+        check_is_fitted(self)
+        return self.estimator_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags = get_tags(self.estimator).input_tags
+        return tags

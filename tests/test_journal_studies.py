@@ -201,12 +201,12 @@ def test_an_edited_global_trains_again(table, journal):
         assert n_lines(journal) == expected
 
 
-def version_1_search(journal, depths=(1, 3)):
+def version_1_search(journal, depths=(1, 3), **settings):
     X, y = load_breast_cancer(return_X_y=True)
     grid = {"max_depth": list(depths), "class_weight": [None, "balanced"]}
     scoring = ["minority_f1", "f1_macro", "roc_auc"]
     return FactorialSearchCV(
-        DecisionTreeClassifier(), grid, scoring=scoring, cv=3, journal=journal
+        DecisionTreeClassifier(), grid, scoring=scoring, cv=3, journal=journal, **settings
     ).fit(X, y, sample_weight=1 + y)
 
 
@@ -226,3 +226,5 @@ def test_a_version_1_study_opens_resumes_and_widens(journal):
         1
     ] * 12 + [2] * 6
     assert len(Study.from_journal(journal, study=0).results) == 12
+    assert version_1_search(journal, error="rows").analysis_.error == "rows"
+    assert n_lines(journal) == 30

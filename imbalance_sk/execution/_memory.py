@@ -44,7 +44,8 @@ class Memory:
         ignored = journal.path, journal.folder, journal.lock_path
         self._keys = Keys(experiment, setup, ignored)
         self._old_keys = None
-        if any(entry.version == 1 for entry in journal.entries):
+        needs_predictions = setup.tuned_for is not None or setup.error == "rows"
+        if not needs_predictions and any(entry.version == 1 for entry in journal.entries):
             self._old_keys = Version1Keys(experiment, setup, requested, ignored)
         self._entries: dict[str, list[Entry]] = defaultdict(list)
         for entry in reversed(journal.entries):

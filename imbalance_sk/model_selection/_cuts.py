@@ -4,18 +4,16 @@ from collections.abc import Mapping
 from typing import Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.base import clone
 from sklearn.model_selection import FixedThresholdClassifier
-from sklearn.utils import Tags, get_tags
-from sklearn.utils.validation import check_is_fitted
 
-from imbalance_sk._delegation import DelegatedPrediction
+from imbalance_sk._delegation import WrappedClassifier
 from imbalance_sk._labels import encode_labels
 from imbalance_sk._types import Estimator, Rows
 from imbalance_sk.study import Setup, class_shares, cut_class
 
 
-class PriorShiftClassifier(DelegatedPrediction, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+class PriorShiftClassifier(WrappedClassifier):
     """Predict the class with the largest probability / share ** power.
 
     It is `best_estimator_` under `threshold="tune"` with more than two classes.
@@ -71,18 +69,6 @@ class PriorShiftClassifier(DelegatedPrediction, ClassifierMixin, MetaEstimatorMi
         """
         shifted = self._fitted().predict_proba(X) / self.shares_**self.power
         return np.asarray(self.classes_)[shifted.argmax(axis=1)]
-
-    def _template(self) -> Estimator:
-        return getattr(self, "estimator_", self.estimator)
-
-    def _fitted(self) -> Estimator:
-        check_is_fitted(self)
-        return self.estimator_
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags = get_tags(self.estimator).input_tags
-        return tags
 
 
 def at_cut(fitted: Estimator, setup: Setup, cut: float) -> Estimator:

@@ -1,7 +1,6 @@
-"""Check a search's arguments and data, before any training, and turn them into an experiment."""
+"""Turn a search's arguments and data into an experiment, with every check before any training."""
 
-import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,8 +11,7 @@ from imbalance_sk._arguments import check_option
 from imbalance_sk._levels import describe_level
 from imbalance_sk._rows import count_rows
 from imbalance_sk._types import Estimator, Rows, Scorer
-from imbalance_sk.design import MOST_TRIALS, Grid, design_candidates
-from imbalance_sk.exceptions import AnovaWarning
+from imbalance_sk.design import Grid, design_candidates
 from imbalance_sk.execution import (
     Candidates,
     Experiment,
@@ -22,8 +20,14 @@ from imbalance_sk.execution import (
     derived_seed,
     versions_for,
 )
-from imbalance_sk.metrics import METRIC_NAMES, Metric, RankingMetric, Truth, get_scorer
+from imbalance_sk.metrics import METRIC_NAMES, Metric, Truth, get_scorer
 from imbalance_sk.model_selection._arguments import Arguments
+from imbalance_sk.model_selection._checks import (
+    check_answers,
+    check_error_term,
+    check_not_one_hot,
+    check_size,
+)
 from imbalance_sk.model_selection._routing import Params, route
 from imbalance_sk.model_selection._scorers import (
     Minority,
@@ -47,12 +51,10 @@ from imbalance_sk.model_selection._targets import (
     clean_labels,
     has_one_label_a_row,
     is_indicator,
-    is_one_hot,
     truth_of,
     without_unlabelled,
 )
-from imbalance_sk.stats import NO_ERROR_DF
-from imbalance_sk.study import Kind, Question, Setup, Target, check_tunable
+from imbalance_sk.study import Kind, Question, Setup, Target
 
 _MOST_LISTED_UNDER_A_BUDGET = 20_000
 _LEAST_POOL = 4096
@@ -101,7 +103,7 @@ def prepare(
 
     requested = requested_metrics(arguments.scoring, default=default_metric(models[0], y))
     scorers = {name: as_scorer(g, models[0], labelled=labelled) for name, g in requested.items()}
-    _check_not_one_hot(arguments, models[0], y, scorers)
+    check_not_one_hot(arguments, models[0], y, scorers)
     routed = route(owner, "fit", params, scorers)
     for model in models:
         check_samplers(model, X)
@@ -114,7 +116,7 @@ def prepare(
         routed.split,
         labels=truth if classifier else None,
         seed=derived_seed(seed),
-        check_count=lambda n_splits: _check_size(n_a_split * n_splits),
+        check_count=lambda n_splits: check_size(n_a_split * n_splits),
     )
 
     truth = truth and without_unlabelled(truth, splitting.splits)
@@ -158,8 +160,8 @@ def prepare(
         if classifier:
             check_training_classes(splitting.splits, truth)
         check_test_classes(setup.target, [questions[name] for name in scorers])
-    _check_answers(setup, [questions[name] for name in requested], inspected)
-    _check_error_term(arguments, setup, len(pool))
+    check_answers(setup, [questions[name] for name in requested], inspected)
+    check_error_term(arguments, setup, len(pool))
 
     scoring = Scoring(
         questions,
@@ -200,34 +202,12 @@ def _candidates(
         # Checked again once the splits are known; this check spares listing the grid.
         least = grid.size * arguments.n_repeats * least_splits(arguments.cv)
         if not arguments.has_budget:
-            _check_size(least)
+            check_size(least)
         elif grid.size > _MOST_LISTED_UNDER_A_BUDGET and (arguments.max_trials or 0) < least:
             return None, grid.some_candidates(pool_size, shuffler)
     rng = np.random.default_rng(seed)
     design = design_candidates(grid, arguments.design, arguments.n_runs, arguments.order, rng)
     return design, shuffler.permutation(design)[:pool_size]
-
-
-def _check_size(n_trials: int) -> None:
-    if n_trials > MOST_TRIALS:
-        raise ValueError(
-            f"The study has at least {n_trials:,} trials, past the limit of {MOST_TRIALS:,}. "
-            'Pass design="fractional" or max_trials, or use fewer splits or repeats.'
-        )
-
-
-def _check_not_one_hot(
-    arguments: Arguments, model: Estimator, y: Rows, scorers: Mapping[str, Scorer]
-) -> None:
-    """Only with scikit-learn's own scorers does a one-hot `y` mean what it does there."""
-    if not is_classifier(model) or has_one_label_a_row(model, y) or not is_one_hot(y):
-        return
-    ours = any(hasattr(scorer, "imbalance_definition") for scorer in scorers.values())
-    if ours or arguments.scoring is None or arguments.minority is not None:
-        raise ValueError(
-            f"y is one-hot, with shape {np.shape(y)}, so each column would be scored as a label "
-            "of its own. Pass one class label a row, such as y.argmax(axis=1)."
-        )
 
 
 def _primary(arguments: Arguments, questions: Mapping[str, Question]) -> str:
@@ -259,52 +239,6 @@ def _one_model_a_level(candidates: Candidates, pool: np.ndarray) -> list[Estimat
         if not all(type(label) in (int, float) for label in factor.labels):
             rows.update(np.unique(codes, return_index=True)[1].tolist())
     return [candidates.build(tuple(pool[i])) for i in sorted(rows)[:_MOST_MODELS_TO_INSPECT]]
-
-
-def _check_answers(
-    setup: Setup, questions: Sequence[Question], models: Sequence[Estimator]
-) -> None:
-    """Refuse estimators that lack the probabilities or decision values that are needed."""
-    methods = ["predict_proba", "decision_function"]
-    for question in questions:
-        if isinstance(question.metric, RankingMetric) and not any(
-            hasattr(model, method) for model in models for method in methods
-        ):
-            raise ValueError(
-                f"The metric {question.name!r} needs probabilities or decision values, but "
-                f"{models[0]!r} has neither predict_proba nor decision_function."
-            )
-    if setup.tuned_for is None:
-        return
-    check_tunable(setup, setup.questions[setup.tuned_for])
-    methods = methods if len(np.asarray(setup.classes)) == 2 else methods[:1]
-    for model in models:
-        if not any(hasattr(model, method) for method in methods):
-            raise ValueError(
-                f"threshold='tune' needs {' or '.join(methods)}, which {model!r} lacks. Use an "
-                "estimator with probabilities, or wrap it in CalibratedClassifierCV."
-            )
-
-
-def _check_error_term(arguments: Arguments, setup: Setup, n_candidates: int) -> None:
-    from_predictions = (
-        setup.target is not None and type(setup.questions[setup.primary].metric) is not Metric
-    )
-    if arguments.error == "rows" and not from_predictions:
-        raise ValueError(
-            f"error='rows' needs a metric that follows from predictions, but {setup.primary!r} "
-            "needs the model. Use make_scorer, or pass error='auto'."
-        )
-    by_rows = (
-        from_predictions and arguments.keep_predictions and arguments.error in ("auto", "rows")
-    )
-    saturated = n_candidates == setup.grid.n_parameters(setup.order)
-    if (
-        setup.n_splits * setup.n_repeats == 1
-        and not by_rows
-        and (saturated or setup.error == "replicate")
-    ):
-        warnings.warn(NO_ERROR_DF, AnovaWarning, stacklevel=4)
 
 
 def _recipe(arguments: Arguments) -> dict[str, str]:

@@ -22,7 +22,7 @@ from imbalance_sk.study import (
     MetricArgument,
     OperatingPoints,
     Study,
-    best_of_each_level,
+    peers_of_winner,
     question_for,
     question_with_a_cut,
 )
@@ -32,11 +32,11 @@ _FEWEST_ROWS_IN_A_BIN = 5
 
 
 def _models(study: Study, factor: str | None) -> tuple[str, Mapping[str, OperatingPoints]]:
-    """Return the factor, and the best candidate at each of its levels."""
+    """Return the factor, and at each of its levels the candidate most like the winner."""
     if factor is None:
         factor = max(study.advice, key=lambda item: item.share).factor
     check_option("factor", factor, [item.factor for item in study.advice])
-    by_level = list(best_of_each_level(study.findings, factor, study.best_index).items())
+    by_level = list(peers_of_winner(study.findings, factor, study.best_index).items())
     kept = [by_level[i] for i in evenly(len(by_level), _MOST_CURVES)]
     candidates = {candidate: str(label) for label, candidate in kept}
     own = next((str(label) for label, c in by_level if c == study.best_index), None)
@@ -57,7 +57,7 @@ def _square(ax: Axes | None, n_models: int) -> Axes:
 def plot_precision_recall(
     study: StudyLike, factor: str | None = None, *, ax: Axes | None = None
 ) -> Axes:
-    """Draw the minority's precision against its recall, for the best candidate at each level.
+    """Draw the minority's precision against recall, for the winner and its like at other levels.
 
     A dot marks where a candidate operates. Curves that coincide are one model at different cuts.
 

@@ -77,7 +77,8 @@ def threshold_pictures(study: Study) -> Iterator[Picture]:
         return
     for caption, plot in (
         (
-            "The best candidate at each level of the leading factor; the dot is where it operates. "
+            "The winner, and its like at the leading factor's other levels; dots are where they "
+            "operate. "
             "A higher curve is a better model. Dots along one curve are only different thresholds.",
             plotting.plot_precision_recall,
         ),

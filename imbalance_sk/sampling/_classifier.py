@@ -6,13 +6,13 @@ from copy import deepcopy
 from typing import ClassVar, Self
 
 from sklearn import get_config
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
-from sklearn.utils import Tags, assert_all_finite, column_or_1d, get_tags
+from sklearn.base import clone
+from sklearn.utils import assert_all_finite, column_or_1d
 from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping, process_routing
-from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+from sklearn.utils.validation import has_fit_parameter
 
 from imbalance_sk._arguments import check_sample_weight, draw_seed
-from imbalance_sk._delegation import DelegatedPrediction
+from imbalance_sk._delegation import WrappedClassifier
 from imbalance_sk._labels import encode_labels
 from imbalance_sk._seeds import seeds_for
 from imbalance_sk._types import Estimator, RandomState, Rows
@@ -24,7 +24,7 @@ Resampled = tuple[Estimator | None, Rows, Rows, dict[str, Rows]]
 """The fitted sampler, its rows and labels, and the fit parameters for those rows."""
 
 
-class ResampledClassifier(DelegatedPrediction, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+class ResampledClassifier(WrappedClassifier):
     """Resample the training rows, then fit a classifier. Prediction resamples nothing.
 
     It is the way into `sklearn.pipeline.Pipeline`, whose steps cannot change `y`. It gives
@@ -140,18 +140,6 @@ class ResampledClassifier(DelegatedPrediction, ClassifierMixin, MetaEstimatorMix
         estimator.fit(X, y, **self._estimator_params("fit", params))
         self.sampler_, self.estimator_ = sampler, estimator
         return self
-
-    def _template(self) -> Estimator:
-        return getattr(self, "estimator_", self.estimator)
-
-    def _fitted(self) -> Estimator:
-        check_is_fitted(self)
-        return self.estimator_
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags = get_tags(self.estimator).input_tags
-        return tags
 
 
 def resample_for(model: ResampledClassifier, X: Rows, y: Rows, **fit_params: Rows) -> Resampled:

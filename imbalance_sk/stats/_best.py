@@ -7,7 +7,8 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import ndtr, roots_hermitenorm
 
-from imbalance_sk.stats._noise import Estimates, Influences, Noise, Variation
+from imbalance_sk.stats._influences import Influences
+from imbalance_sk.stats._noise import Estimates, Noise, Variation
 
 _NODES, _WEIGHTS = roots_hermitenorm(64)
 _DRAWS = 400

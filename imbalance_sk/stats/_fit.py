@@ -9,9 +9,10 @@ import numpy as np
 
 from imbalance_sk._model_matrix import Nest, Term, model_terms
 from imbalance_sk.stats._balanced import BalancedGrid
+from imbalance_sk.stats._influences import Influences
 from imbalance_sk.stats._leakage import inspect_omitted
 from imbalance_sk.stats._least_squares import LeastSquares, within_blocks
-from imbalance_sk.stats._noise import EffectError, Estimates, Influences, Noise, Variation
+from imbalance_sk.stats._noise import EffectError, Estimates, Noise, Variation
 from imbalance_sk.stats._observations import Observations
 
 _VALUES_A_CHUNK = 2**23

@@ -21,7 +21,7 @@ from imbalance_sk.study._journal._folder import PredictionReader
 from imbalance_sk.study._journal._lines import Entry, label_as_json
 from imbalance_sk.study._journal._writer import Journal
 from imbalance_sk.study._ledger import Ledger
-from imbalance_sk.study._operating_points import OperatingPoints, best_of_each_level
+from imbalance_sk.study._operating_points import OperatingPoints, peers_of_winner
 from imbalance_sk.study._questions import (
     check_metric_name,
     is_one_sided,
@@ -74,7 +74,6 @@ __all__ = [
     "Trial",
     "TrialId",
     "best_cut",
-    "best_of_each_level",
     "candidate_scores",
     "check_metric_name",
     "check_tunable",
@@ -88,6 +87,7 @@ __all__ = [
     "minority_counts",
     "name_of",
     "offered_questions",
+    "peers_of_winner",
     "perfect_score",
     "question_for",
     "question_with_a_cut",

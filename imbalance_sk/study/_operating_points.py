@@ -127,11 +127,13 @@ class OperatingPoints:
         return pd.DataFrame(columns)
 
 
-def best_of_each_level(findings: Findings, factor: str, winner: int) -> dict[Label, int]:
-    """Return the best candidate at each level of a factor, and the winner at its own."""
+def peers_of_winner(findings: Findings, factor: str, winner: int) -> dict[Label, int]:
+    """Return, by level, the candidate most like the winner, so that only this factor differs."""
     grid = findings.setup.grid
     column = [f.name for f in grid.factors].index(factor)
-    ranked = np.argsort(findings.ranks, kind="stable")
+    codes, own = findings.ledger.codes, findings.ledger.codes[winner]
+    n_differences = ((codes != own) & (codes >= 0) & (own >= 0)).sum(axis=1)
+    ranked = np.lexsort([findings.ranks, n_differences])
     best: dict[int, int] = {}
     for candidate in [winner, *ranked[findings.is_sound[ranked]].tolist()]:
         best.setdefault(findings.ledger.candidates[candidate][column], candidate)

@@ -1,0 +1,85 @@
+"""Refuse a study that could not give what was asked for."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from sklearn.base import is_classifier
+
+from imbalance_sk._types import Estimator, Rows, Scorer
+from imbalance_sk.design import MOST_TRIALS
+from imbalance_sk.exceptions import AnovaWarning
+from imbalance_sk.metrics import Metric, RankingMetric
+from imbalance_sk.model_selection._arguments import Arguments
+from imbalance_sk.model_selection._targets import (
+    has_one_label_a_row,
+    is_one_hot,
+)
+from imbalance_sk.stats import NO_ERROR_DF
+from imbalance_sk.study import Question, Setup, check_tunable
+
+
+def check_size(n_trials: int) -> None:
+    if n_trials > MOST_TRIALS:
+        raise ValueError(
+            f"The study has at least {n_trials:,} trials, past the limit of {MOST_TRIALS:,}. "
+            'Pass design="fractional" or max_trials, or use fewer splits or repeats.'
+        )
+
+
+def check_not_one_hot(
+    arguments: Arguments, model: Estimator, y: Rows, scorers: Mapping[str, Scorer]
+) -> None:
+    """Only with scikit-learn's own scorers does a one-hot `y` mean what it does there."""
+    if not is_classifier(model) or has_one_label_a_row(model, y) or not is_one_hot(y):
+        return
+    ours = any(hasattr(scorer, "imbalance_definition") for scorer in scorers.values())
+    if ours or arguments.scoring is None or arguments.minority is not None:
+        raise ValueError(
+            f"y is one-hot, with shape {np.shape(y)}, so each column would be scored as a label "
+            "of its own. Pass one class label a row, such as y.argmax(axis=1)."
+        )
+
+
+def check_answers(setup: Setup, questions: Sequence[Question], models: Sequence[Estimator]) -> None:
+    """Refuse estimators that lack the probabilities or decision values that are needed."""
+    methods = ["predict_proba", "decision_function"]
+    for question in questions:
+        if isinstance(question.metric, RankingMetric) and not any(
+            hasattr(model, method) for model in models for method in methods
+        ):
+            raise ValueError(
+                f"The metric {question.name!r} needs probabilities or decision values, but "
+                f"{models[0]!r} has neither predict_proba nor decision_function."
+            )
+    if setup.tuned_for is None:
+        return
+    check_tunable(setup, setup.questions[setup.tuned_for])
+    methods = methods if len(np.asarray(setup.classes)) == 2 else methods[:1]
+    for model in models:
+        if not any(hasattr(model, method) for method in methods):
+            raise ValueError(
+                f"threshold='tune' needs {' or '.join(methods)}, which {model!r} lacks. Use an "
+                "estimator with probabilities, or wrap it in CalibratedClassifierCV."
+            )
+
+
+def check_error_term(arguments: Arguments, setup: Setup, n_candidates: int) -> None:
+    from_predictions = (
+        setup.target is not None and type(setup.questions[setup.primary].metric) is not Metric
+    )
+    if arguments.error == "rows" and not from_predictions:
+        raise ValueError(
+            f"error='rows' needs a metric that follows from predictions, but {setup.primary!r} "
+            "needs the model. Use make_scorer, or pass error='auto'."
+        )
+    by_rows = (
+        from_predictions and arguments.keep_predictions and arguments.error in ("auto", "rows")
+    )
+    saturated = n_candidates == setup.grid.n_parameters(setup.order)
+    if (
+        setup.n_splits * setup.n_repeats == 1
+        and not by_rows
+        and (saturated or setup.error == "replicate")
+    ):
+        warnings.warn(NO_ERROR_DF, AnovaWarning, stacklevel=4)
