@@ -24,15 +24,18 @@ SETTINGS = {"scoring": "f1_macro", "cv": StratifiedKFold(5, shuffle=True, random
 
 
 def race(ours, theirs, train, test, their_train, their_test):
-    """Our time includes the summary."""
     times = side_by_side(
-        1, ours=lambda: ours.fit(*train).summary(), theirs=lambda: theirs.fit(*their_train)
+        1,
+        ours=lambda: ours.fit(*train),
+        words=ours.summary,
+        theirs=lambda: theirs.fit(*their_train),
     )
     yield {
         "candidates": len(theirs.cv_results_["params"]),
         "our trials": len(ours.results_),
         "our s": times["ours"],
         "ratio": times["theirs"] / times["ours"],
+        "with the summary": times["theirs"] / (times["ours"] + times["words"]),
         "our held-out F1": ours.score(*test),
         "their held-out F1": theirs.score(*their_test),
         "clear effects": ours.analysis_.evidence.count("clear"),
