@@ -13,7 +13,7 @@ from sklearn import model_selection
 
 from imbalance_sk.design import Grid
 from imbalance_sk.execution import spread_size, spread_trials
-from imbalance_sk.metrics import Definition, Predictions, Truth
+from imbalance_sk.metrics import Confusion, Definition, Predictions, Truth
 from imbalance_sk.study import Kind, Ledger, Question, Setup, Status, Study, Target, Trial, TrialId
 
 CLASSES = np.arange(2)
@@ -165,5 +165,6 @@ def draw_study(scenario, seed, *, lead=0.0, n_stuck=0):
         margins = np.vstack([margins, -np.ones((n_stuck, len(test)))])
         for name, margin in zip(own, margins, strict=True):
             predictions = Predictions((margin > 0).astype(np.uint8), decisions=margin)
-            trials.append(Trial(name, Status.OK, predictions=predictions))
+            confusion = Confusion.of_codes(y[test], predictions.labels, 2, None)
+            trials.append(Trial(name, Status.OK, confusion=confusion, predictions=predictions))
     return Study(Ledger.of(setup, names, trials))
