@@ -62,6 +62,8 @@ def scenarios():
         size = {"budget": budget, "n_levels": 3, "n_rare": 50, "n_rows": 200}
         yield from family("budgets", STABLE_AND_NOT, ["5-fold"], METRICS[1:3], **size)
     yield from family("budgets", ["noisy"], ["one split"], METRICS[2:], n_seeds=5, **size)
+    size |= {"budget": "crossed"}
+    yield from family("budgets, stumps", ["stump"], ["5-fold"], METRICS[:3], **size)
 
 
 def p_values(study):

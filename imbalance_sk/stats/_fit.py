@@ -116,7 +116,7 @@ class Fit:
 
     def _row_noise(self, provenance: Provenance, overlap: float) -> Noise:
         assert provenance.influences is not None
-        data, pooled, unshared = self.data, None, 0.0
+        data, scores, pooled, unshared = self.data, self.data.response, None, None
         influences = provenance.influences.select(provenance.candidates[data.sources])
         if self.n_subjects == 1:
             if provenance.ragged:
@@ -126,9 +126,9 @@ class Fit:
             of_rows = self.sum_of_squares(by_unit - self.model.explained(by_unit))
             pooled = Variation(max(self.residual.ss - of_rows, 0), self.residual.df)
             if provenance.ragged and self.residual.df:
-                unshared = of_rows / self.residual.df
+                scores, unshared = self._by_block_alone(), of_rows / self.residual.df
         return Noise(
-            data.response,
+            scores,
             influences,
             overlap,
             one_split=provenance.one_split,
@@ -136,14 +136,17 @@ class Fit:
             unshared=unshared,
         )
 
-    def _block_noise(self, provenance: Provenance, overlap: float) -> Noise:
-        """Without predictions, each block's residuals stand for what it would have said alone."""
-        blocks, (ss, df) = self.data.blocks, self.residual
+    def _by_block_alone(self) -> np.ndarray:
+        """Return one column a block, whose residuals stand for what it would have said alone."""
+        blocks = self.data.blocks
         n_blocks = int(blocks.max()) + 1
-        scale = n_blocks * math.sqrt(len(blocks) / max(df, 1))
+        scale = n_blocks * math.sqrt(len(blocks) / max(self.residual.df, 1))
         own = self.residuals * (blocks[:, None] == np.arange(n_blocks))
-        alone = self.data.response - self.residuals + scale * own
-        pooled = Variation(n_blocks * ss, df)
+        return self.data.response - self.residuals + scale * own
+
+    def _block_noise(self, provenance: Provenance, overlap: float) -> Noise:
+        alone = self._by_block_alone()
+        pooled = Variation(alone.shape[1] * self.residual.ss, self.residual.df)
         return Noise(alone, None, overlap, one_split=provenance.one_split, pooled=pooled)
 
     @property

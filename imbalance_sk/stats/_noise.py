@@ -91,9 +91,10 @@ class Noise:
         Whether the blocks are seeds, which share their training rows exactly.
     pooled : Variation, default=None
         E for a contrast of unit length, where the table cannot tell: with one column.
-    unshared : float, default=0.0
-        The part of such a contrast's R that candidates do not share. The training rows' like of it
-        is in `pooled` already, so it gets no allowance.
+    unshared : float, default=None
+        Given where each row of `scores` is one trial, and its columns are what each block would
+        have said alone. It is the part of a unit contrast's R that candidates do not share. The
+        training rows' like of that is in `pooled` already, so it gets no allowance.
     """
 
     def __init__(
@@ -104,13 +105,15 @@ class Noise:
         *,
         one_split: bool,
         pooled: Variation | None = None,
-        unshared: float = 0.0,
+        unshared: float | None = None,
     ) -> None:
         self.scores, self.influences, self._unshared = scores, influences, unshared
         self.n_blocks = n = scores.shape[1]
         self._training_share, self._one_split = overlap / 2, one_split
-        self.fit_share = 1 / n
-        if n > 1 and not one_split:
+        # Trials of different blocks add up to one estimate, where whole tables are averaged.
+        self._n_tables = n if unshared is None else 1
+        self.fit_share = 1 / self._n_tables
+        if self._n_tables > 1 and not one_split:
             self.fit_share += overlap if influences is None else overlap / 2
         self.pooled = self._pool() if pooled is None else pooled
 
@@ -133,7 +136,7 @@ class Noise:
     ) -> tuple[float, np.ndarray]:
         """Return the weight of the squares of P, and by contrast that of the columns' squares."""
         assert self.influences is not None
-        n, retests = self.n_blocks, self.influences.n_retests
+        n, retests = self._n_tables, self.influences.n_retests
         shares = np.ones(1 if together else len(columns))
         if n == 1:
             return 1 + self._training_share * self.influences.coverage, 0 * shares
@@ -155,11 +158,14 @@ class Noise:
         own = _squares(_centred_rows(by_block))
         if columns is None or self.influences is None:
             return np.zeros(len(own)), np.zeros((len(own), 1)), own / max(n - 1, 1)
-        mean = self.influences.by_unit(columns) / n
+        mean = self.influences.by_unit(columns) / self._n_tables
         weight, column_weight = self._row_weights(columns, mean, together=together)
         unit_squares, column_squares = np.square(mean), _squares(columns)
         of_test_rows = unit_squares.sum(axis=1)
-        own = (own - column_squares + n * of_test_rows) / (n - 1) if n > 1 else 0 * own
+        if self._n_tables > 1:
+            own = (own - column_squares + n * of_test_rows) / (n - 1)
+        else:
+            own = own / max(n * (n - 1), 1) - of_test_rows
         return weight * of_test_rows + column_weight * column_squares, unit_squares, own
 
     def _combine(
@@ -248,7 +254,7 @@ class Noise:
         if d == 1:
             return 1.0
         assert self.influences is not None
-        mean = self.influences.by_unit(columns) / self.n_blocks
+        mean = self.influences.by_unit(columns) / self._n_tables
         weight, [column_weight] = self._row_weights(columns, mean, together=True)
         if len(columns) <= columns.shape[1]:
             gram = weight * (mean @ mean.T) + column_weight * (columns @ columns.T)
