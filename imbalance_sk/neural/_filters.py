@@ -24,6 +24,11 @@ def allocate_filters(
     min_step : int, default=2
         The least amount by which a layer is wider than the one before.
 
+    Returns
+    -------
+    tuple of int
+        One width a layer.
+
     Examples
     --------
     >>> allocate_filters(53_424)
