@@ -46,11 +46,16 @@ FORMULAS: dict[str, Callable[[Tally], np.ndarray]] = {
 """Each class against the rest."""
 
 
+def minority_labels(minority: object) -> tuple[object, ...]:
+    if not (labels := as_label_list(minority)):
+        raise ValueError("minority is empty. Name a label, or leave it out.")
+    return tuple(labels)
+
+
 def minority_positions(minority: object, classes: np.ndarray, sizes: np.ndarray) -> tuple[int, ...]:
     """Return the named classes, else the smallest ones. Where all tie, there are none."""
     if minority is not None:
-        if not (labels := as_label_list(minority)):
-            raise ValueError("minority is empty. Name a label, or leave it out.")
+        labels = minority_labels(minority)
         return tuple(np.unique(locate_labels("minority", labels, classes)).tolist())
     present = sizes > 0
     smallest = present & (sizes <= sizes[present].min(initial=sizes.max()) * (1 + 1e-9))

@@ -9,9 +9,9 @@ from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.metrics import make_scorer
 
 from imbalance_sk._arguments import check_number, check_option, check_sample_weight
-from imbalance_sk._labels import as_label_list, encode_labels
+from imbalance_sk._labels import encode_labels
 from imbalance_sk._types import Rows, Scorer
-from imbalance_sk.metrics._formulas import minority_positions
+from imbalance_sk.metrics._formulas import minority_labels, minority_positions
 from imbalance_sk.metrics._metric import Predictions, Truth
 from imbalance_sk.metrics._names import METRIC_NAMES, SCORER_NAMES, Definition
 from imbalance_sk.metrics._ranking import AtTarget
@@ -68,11 +68,7 @@ def _smallest(truth: Truth) -> tuple[int, ...]:
 
 
 def _as_tuple(minority: object) -> tuple[object, ...] | None:
-    if minority is None:
-        return None
-    if not (labels := as_label_list(minority)):
-        raise ValueError("minority is empty. Name a label, or leave it out.")
-    return tuple(labels)
+    return None if minority is None else minority_labels(minority)
 
 
 def scorer_of(definition: Definition) -> Scorer:

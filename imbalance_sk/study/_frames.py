@@ -13,7 +13,7 @@ from imbalance_sk._arguments import suggestion
 from imbalance_sk._levels import level_key
 from imbalance_sk.design import Candidate
 from imbalance_sk.study._ledger import Ledger
-from imbalance_sk.study._outside import Bin, Setting, grid_of_settings, outside_ledger
+from imbalance_sk.study._outside import Bin, Setting, grid_of_settings, outside_ledger, setting_key
 from imbalance_sk.study._setup import Kind
 from imbalance_sk.study._trial import Status, Trial, TrialId
 
@@ -147,8 +147,7 @@ def _where_present(name: str, columns: Mapping[str, Sequence[object]]) -> np.nda
 
 def binned(settings: Sequence[Setting]) -> tuple[list[Setting], list[str]]:
     """Cut each continuous parameter into a few bins of equally many runs, and say so."""
-    keys = [frozenset((name, level_key(level)) for name, level in s.items()) for s in settings]
-    distinct = list(dict(zip(keys, settings, strict=True)).values())
+    distinct = list({setting_key(setting): setting for setting in settings}.values())
     result, notes = [dict(setting) for setting in settings], []
     for name in dict.fromkeys(name for setting in distinct for name in setting):
         values = np.array([s[name] for s in distinct if _is_number(s.get(name))], float)

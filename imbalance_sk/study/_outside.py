@@ -28,6 +28,10 @@ class Bin:
         return f"{self.low:.4g} to {self.high:.4g}"
 
 
+def setting_key(setting: Setting) -> Hashable:
+    return frozenset((name, level_key(level)) for name, level in setting.items())
+
+
 def _product_of(settings: Iterable[Setting]) -> dict[str, list[object]]:
     levels: dict[str, dict[Hashable, object]] = {}
     for setting in settings:
@@ -69,7 +73,7 @@ def _products_of(settings: Sequence[Setting]) -> list[dict[str, list[object]]]:
 
 def grid_of_settings(settings: Sequence[Setting]) -> tuple[Grid, list[Candidate]]:
     """Return the smallest list of grids that holds these settings, and each one's candidate."""
-    keys = [frozenset((name, level_key(level)) for name, level in s.items()) for s in settings]
+    keys = list(map(setting_key, settings))
     distinct = dict(zip(keys, settings, strict=True))
     by_names: dict[frozenset[str], list[Setting]] = {}
     for setting in distinct.values():
