@@ -10,6 +10,8 @@ from imblearn.under_sampling import RandomUnderSampler
 from probes import PIPELINE_GRID, Probe, Shift, note, noted, pipeline_study
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.exceptions import FitFailedWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import Binarizer, FunctionTransformer, StandardScaler
@@ -221,3 +223,19 @@ def test_a_step_that_treats_rows_alone_runs_once_a_study(settings, table, tmp_pa
     expected = search_with(Shift())
     assert_same_tables(search, expected)
     np.testing.assert_array_equal(search.predict(table[0]), expected.predict(table[0]))
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("threshold", [None, "tune"])
+def test_evaluate_transforms_its_rows_once(threshold, n_classes, tmp_path):
+    y = np.repeat(range(n_classes), [120, 30, 30][:n_classes])
+    X = np.random.default_rng(0).normal(size=(len(y), 3)) + y[:, None]
+    head = Pipeline([("scale", StandardScaler()), ("model", LogisticRegression())])
+    steps = [("first", RowByRow(log=tmp_path / "log")), ("sampler", SMOTE()), ("head", head)]
+    search = FactorialSearchCV(
+        Pipeline(steps), {"head__model__C": [0.01, 1]}, scoring="f1_macro", threshold=threshold
+    ).fit(X, y)
+    table = search.evaluate(X[::2], y[::2])
+    assert noted(tmp_path / "log", "rows") == [f"rows {len(y)}", f"rows {len(y) // 2}"]
+    expected = f1_score(y[::2], search.predict(X[::2]), average="macro")
+    assert table["value"].iloc[0] == pytest.approx(expected)

@@ -1,4 +1,5 @@
 import pickle
+import warnings
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from imbalance_sk import FactorialSearchCV, cost_scorer, precision_at, recall_at
+from imbalance_sk.exceptions import AnovaWarning
 
 WEIGHTS = {"class_weight": [None, "balanced"]}
 
@@ -173,3 +175,16 @@ def test_evaluate_gives_intervals_and_replaces_the_estimate(large):
         search.evaluate(X_new, y_new + 1)
     with pytest.raises(ValueError, match="lacks class 1"):
         search.evaluate(X_new[y_new == 0], y_new[y_new == 0])
+
+
+@pytest.mark.parametrize("n_missed", [1, 2, 5, 25])
+def test_a_few_errors_give_wilsons_interval_and_no_wider_one(n_missed):
+    y = np.repeat([0, 1], [500, 50])
+    search = FactorialSearchCV(DecisionTreeClassifier(), WEIGHTS, scoring="minority_recall")
+    with warnings.catch_warnings(action="ignore", category=AnovaWarning):
+        search.fit(y[:, None], y)
+    X_new = y.copy()
+    X_new[-n_missed:] = 0
+    _, *interval = search.evaluate(X_new[:, None], y).iloc[0]
+    wilson = stats.binomtest(50 - n_missed, 50).proportion_ci(method="wilson")
+    np.testing.assert_allclose(interval, wilson, atol=0.01)

@@ -11,7 +11,13 @@ from imbalance_sk.execution._predicting import ClassPredictor
 from imbalance_sk.execution._runner import Runner
 from imbalance_sk.execution._schedules import Fraction, FullDesign, Schedule, every_trial
 from imbalance_sk.execution._scoring import Scoring
-from imbalance_sk.execution._steps import Stage, as_resampling, check_samplers, final_part
+from imbalance_sk.execution._steps import (
+    Stage,
+    as_resampling,
+    at_last_step,
+    check_samplers,
+    final_part,
+)
 from imbalance_sk.execution._versions import versions_for
 
 __all__ = [
@@ -33,6 +39,7 @@ __all__ = [
     "Stage",
     "as_candidates",
     "as_resampling",
+    "at_last_step",
     "check_samplers",
     "derived_seed",
     "detectable_effect",

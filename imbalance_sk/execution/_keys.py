@@ -8,6 +8,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
+from sklearn.dummy import DummyClassifier
+from sklearn.metrics import check_scoring
 
 from imbalance_sk._rows import has_rows
 from imbalance_sk._types import Rows
@@ -20,6 +22,7 @@ from imbalance_sk.study import Setup, TrialId
 
 RECORDED = ""
 """The name among the scoring keys that stands for all metrics that were not asked for."""
+_OWN_SCORE = type(check_scoring(DummyClassifier()))
 
 
 class _TrialKeys:
@@ -98,15 +101,10 @@ class Keys(_TrialKeys):
     def _scoring_key(self, name: str) -> str:
         scoring = self._experiment.scoring
         question, scorer = scoring.questions[name], scoring.scorers[name]
-        if is_own_score(scorer):
-            scorer = None  # type: ignore[assignment]
-        parts = [metric_as_data(question.metric) or scorer, self._marked(question.params)]
+        # A trial's key covers the code of the model's own `score`.
+        code = None if type(scorer) is _OWN_SCORE else scorer
+        parts = [metric_as_data(question.metric) or code, self._marked(question.params)]
         return self._digest_of(parts)[:16]
-
-
-def is_own_score(scorer: object) -> bool:
-    """Tell the scorer that calls a model's own `score`, whose code the trial's key covers."""
-    return type(scorer).__name__ == "_PassthroughScorer"
 
 
 class Version1Keys(_TrialKeys):

@@ -75,6 +75,17 @@ def final_part(model: Estimator) -> tuple[int, Estimator]:
     return (len(model.steps) - 1, model.steps[-1][1]) if is_stepwise(model) else (0, model)
 
 
+def at_last_step(fitted: Estimator, X: Rows) -> tuple[Estimator, Rows]:
+    """Return a fitted model's last step, and new rows as that step sees them."""
+    n_leading, last = final_part(fitted)
+    if last is fitted or is_skipped(last):
+        return fitted, X
+    for _, step in fitted.steps[:n_leading]:
+        if not (is_sampler(step) or is_skipped(step)):
+            X = step.transform(X)
+    return at_last_step(last, X)
+
+
 def holds_sampler(estimator: Estimator) -> bool:
     return type(estimator) is ResampledClassifier and not is_skipped(estimator.sampler)
 

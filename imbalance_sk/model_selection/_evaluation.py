@@ -1,17 +1,20 @@
 """The winner's scores on rows that the search never saw."""
 
+import copy
 from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from sklearn.model_selection import FixedThresholdClassifier
 
 from imbalance_sk._arguments import check_sample_weight
 from imbalance_sk._labels import encode_labels, locate_labels
 from imbalance_sk._rows import check_row_counts
 from imbalance_sk._types import Estimator, Rows, Scorer
-from imbalance_sk.execution import ClassPredictor
+from imbalance_sk.execution import ClassPredictor, at_last_step
 from imbalance_sk.metrics import Metric, MissingPredictionsError, Predictions, Truth
+from imbalance_sk.model_selection._cuts import PriorShiftClassifier
 from imbalance_sk.study import Interval, Setup, fixed_model_intervals, offered_questions
 
 
@@ -71,8 +74,17 @@ def _predict(model: Estimator, setup: Setup, X: Rows, y: Rows) -> tuple[Truth, P
         return Truth(values), Predictions(np.asarray(model.predict(X)).reshape(values.shape))
     labels, codes = encode_labels(y, "y_test")
     truth = Truth(locate_labels("y_test", labels, classes)[codes], classes)
-    predictor = ClassPredictor(model, X, classes, len(codes))
+    predictor = ClassPredictor(*_past_transforms(model, X), classes, len(codes))
     if (predicted := predictor.labels(with_probabilities=True)) is None:
         raise ValueError("The winner predicts labels that are no class. Use search.score.")
     scores = (predictor.scores(method) for method in ("predict_proba", "decision_function"))
     return truth, Predictions(predicted, *scores)
+
+
+def _past_transforms(model: Estimator, X: Rows) -> tuple[Estimator, Rows]:
+    """Transform the rows once, and not again for labels, probabilities and decision values."""
+    if type(model) not in (FixedThresholdClassifier, PriorShiftClassifier):
+        return at_last_step(model, X)
+    cut = copy.copy(model)
+    cut.estimator_, X = at_last_step(model.estimator_, X)
+    return cut, X

@@ -7,7 +7,7 @@ from sklearn.exceptions import FitFailedWarning, UndefinedMetricWarning
 from imbalance_sk.exceptions import AnovaWarning, BaselineWarning, StudyError
 from imbalance_sk.reporting import COPIED_REPEATS, describe_trial, unmet_target
 from imbalance_sk.stats import NO_ERROR_DF
-from imbalance_sk.study import Status, Study, mean_baselines, unbeaten_baselines
+from imbalance_sk.study import Status, Study, unbeaten_baselines
 
 
 def check_some_finished(study: Study) -> None:
@@ -55,8 +55,8 @@ def warn_of_findings(study: Study) -> None:
         warn(COPIED_REPEATS, AnovaWarning)
     if (unmet := unmet_target(study)) is not None:
         warn(unmet, UndefinedMetricWarning)
-    baselines = mean_baselines(study.setup, findings.question)
-    if unbeaten := unbeaten_baselines(findings, study.best_index, baselines):
+    baselines = findings.baselines
+    if unbeaten := unbeaten_baselines(findings, study.best_index):
         kind = unbeaten[0]
         cause = "It flags rows too freely to be of use: consider a metric that counts false alarms."
         if unbeaten != ["always_rare"]:

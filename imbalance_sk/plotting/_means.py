@@ -20,7 +20,7 @@ from imbalance_sk.plotting._canvas import (
 )
 from imbalance_sk.plotting._sources import StudyLike, study_of
 from imbalance_sk.stats import FactorialAnova, analysis_of
-from imbalance_sk.study import MetricArgument, mean_baselines, question_for
+from imbalance_sk.study import MetricArgument
 
 _MOST_LEVELS = 12
 
@@ -80,8 +80,7 @@ def plot_main_effects(
 
     baselines = {}
     if not isinstance(study, FactorialAnova):
-        setup = study_of(study).setup
-        baselines = mean_baselines(setup, question_for(setup, metric))
+        baselines = study_of(study).findings_of(metric).baselines
     low, high = ax.get_xlim()
     lines, names = [], []
     for (name, value), dashes in zip(baselines.items(), ("--", ":", "-."), strict=False):

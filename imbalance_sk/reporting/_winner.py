@@ -14,7 +14,6 @@ from imbalance_sk.study import (
     best_cut,
     cut_class,
     is_one_sided,
-    mean_baselines,
     minority_counts,
     unbeaten_baselines,
 )
@@ -49,8 +48,8 @@ def counts_lines(study: Study) -> Iterator[str]:
 
 def guessing_lines(study: Study) -> Iterator[str]:
     findings = study.findings
-    baselines = mean_baselines(study.setup, findings.question)
-    unbeaten = unbeaten_baselines(findings, study.best_index, baselines)
+    baselines = findings.baselines
+    unbeaten = unbeaten_baselines(findings, study.best_index)
     guesses = {kind: score for kind, score in baselines.items() if kind != "always_rare"}
     if guesses:
         yield f"Guessing scores {number(max(guesses.values()))}."
@@ -106,8 +105,8 @@ def best_lines(study: Study) -> Iterator[str]:
         cut = best_cut(ledger, study.setup.questions[tuned_for], winner)
         yield f"It predicts with {_cut_text(study, cut)}."
     line = f"Its {study.metric} is {number(study.best_score)}"
-    if baselines := mean_baselines(study.setup, findings.question):
-        unbeaten = unbeaten_baselines(findings, winner, baselines)
+    if baselines := findings.baselines:
+        unbeaten = unbeaten_baselines(findings, winner)
         texts = {kind: f"{number(score)} ({kind})" for kind, score in baselines.items()}
         if unbeaten:
             line += (

@@ -31,7 +31,6 @@ from imbalance_sk.study._questions import (
     perfect_score,
     question_for,
 )
-from imbalance_sk.study._scoring import mean_baselines
 from imbalance_sk.study._setup import Kind, Question, Setup, Target, with_scored_names
 from imbalance_sk.study._storage import Shelf
 from imbalance_sk.study._study import MetricArgument, Study
@@ -82,7 +81,6 @@ __all__ = [
     "fixed_model_intervals",
     "is_one_sided",
     "label_as_json",
-    "mean_baselines",
     "metric_for",
     "minority_counts",
     "name_of",

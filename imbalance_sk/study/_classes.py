@@ -1,6 +1,6 @@
 """Results class by class, and whether the winner beats guessing."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -117,10 +117,9 @@ def candidate_scores(findings: Findings, candidate: int) -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, orient="index")
 
 
-def unbeaten_baselines(
-    findings: Findings, winner: int, baselines: Mapping[str, float]
-) -> list[str]:
+def unbeaten_baselines(findings: Findings, winner: int) -> list[str]:
     """Return the guesses that the winner does not beat, the best first."""
+    baselines = findings.baselines
     unbeaten = [kind for kind, v in baselines.items() if v >= findings.means[winner] - 1e-12]
     if "always_rare" in unbeaten and (target := findings.setup.target) is not None:
         # Nothing beats it under recall, so there only behaving like it counts.

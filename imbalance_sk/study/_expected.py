@@ -109,4 +109,10 @@ def fixed_model_intervals(
         return [Interval(score, np.nan, np.nan) for score in scores.tolist()]
     noise = Noise(scores[:, None], influences, 0, one_split=True, pooled=Variation(0, 0))
     estimates = noise.of_contrasts(noise.scores, influences.matrix, np.ones(len(models)))
-    return _intervals(question.metric, estimates, setup.alpha, influences.n_scarcest)
+    metric = question.metric
+    rows_are_alike = truth.weights is None and len(np.unique(units)) == len(units)
+    if rows_are_alike and metric.reads_labels and metric.bounds == (0, 1):
+        # A count's variance follows from its value, which Wilson's form allows for. A few errors
+        # would leave few degrees of freedom, and so widen the interval a second time.
+        estimates = replace(estimates, df=np.maximum(estimates.df, influences.n_scarcest - 1))
+    return _intervals(metric, estimates, setup.alpha, influences.n_scarcest)

@@ -12,7 +12,7 @@ from imbalance_sk.exceptions import StudyError
 from imbalance_sk.stats import Contest, FactorialAnova, Influences, Provenance
 from imbalance_sk.study._influences import influences_of
 from imbalance_sk.study._ledger import Ledger
-from imbalance_sk.study._scoring import trial_scores
+from imbalance_sk.study._scoring import mean_baselines, trial_scores
 from imbalance_sk.study._setup import Kind, Question
 from imbalance_sk.study._thresholds import tuned
 from imbalance_sk.study._trial import Status
@@ -73,6 +73,10 @@ class Findings:
         ran = ~np.isnan(self.table)
         n_blocks = np.where(ran.any(axis=1) & self.has_all_scores, ran.sum(axis=1), np.nan)
         return np.where(ran, self.table, 0).sum(axis=1) / n_blocks
+
+    @functools.cached_property
+    def baselines(self) -> dict[str, float]:
+        return mean_baselines(self.setup, self.question)
 
     @functools.cached_property
     def ranks(self) -> np.ndarray:
