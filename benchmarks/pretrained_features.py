@@ -3,7 +3,7 @@
 import time
 from typing import ClassVar
 
-import numpy as np
+import torch
 from common import RARE_CLASS, given_data, parser_for, show, thinned
 from imblearn.over_sampling import RandomOverSampler
 from imblearn.pipeline import Pipeline
@@ -20,14 +20,14 @@ GRID = {
 
 
 class TimedFeatures(PretrainedFeatures):
-    """Notes the images and the time of each pass, so that one pass serves both measurements."""
+    """Keeps the result and the time of each pass, so that one pass serves both models."""
 
     passes: ClassVar[list] = []
 
     def transform(self, X):
-        start = time.process_time()
+        start = time.perf_counter()
         features = super().transform(X)
-        self.passes.append((len(X), time.process_time() - start))
+        self.passes.append((features, time.perf_counter() - start))
         return features
 
 
@@ -42,29 +42,38 @@ def make_pipeline():
     )
 
 
-def measure(name, data, part):
-    model = make_pipeline()
-    if part == "study":
-        model = FactorialSearchCV(model, GRID, scoring="balanced_accuracy", random_state=0)
+def timed_fit(model, X, y):
+    start = time.perf_counter()
+    model.fit(X, y)
+    return time.perf_counter() - start
+
+
+def measure(name, data):
     TimedFeatures.passes.clear()
-    start = time.process_time()
-    model.fit(data.X_train, data.y_train)
-    seconds = time.process_time() - start
-    n_images, in_network = np.sum(TimedFeatures.passes, axis=0)
-    n_passes = n_images / len(data.y_train)
-    predicted = model.predict(data.X_test)
-    return {
-        "data": name,
-        "accuracy": (predicted == data.y_test).mean(),
-        "rare recall": class_report(data.y_test, predicted)["recall"][RARE_CLASS[name]],
-        "core minutes": seconds / 60,
-        "passes": n_passes,
-        "time over one pass": seconds / (in_network / n_passes),
-    }
+    search = FactorialSearchCV(make_pipeline(), GRID, scoring="balanced_accuracy", random_state=0)
+    study_seconds = timed_fit(search, data.X_train, data.y_train)
+    [(features, pass_seconds)] = TimedFeatures.passes
+    head = make_pipeline()[1:]
+    head_seconds = pass_seconds + timed_fit(head, features, data.y_train)
+    test_features = search.best_estimator_[0].transform(data.X_test)
+    print(name, search.best_params_)
+    for label, model, seconds in (
+        ("fixed head", head, head_seconds),
+        ("winner of 60 trials", search.best_estimator_[1:], study_seconds),
+    ):
+        predicted = model.predict(test_features)
+        yield {
+            "data": name,
+            "model": label,
+            "accuracy": (predicted == data.y_test).mean(),
+            "rare recall": class_report(data.y_test, predicted)["recall"][RARE_CLASS[name]],
+            "fit minutes": seconds / 60,
+            "over one pass": seconds / pass_seconds,
+        }
 
 
 if __name__ == "__main__":
-    parser = parser_for(__doc__, "fashion", "cifar", "pneumonia")
-    parser.add_argument("part", choices=["head", "study"])
-    args = parser.parse_args()
-    show(measure(name, thinned(name, data), args.part) for name, data in given_data(args))
+    args = parser_for(__doc__, "fashion", "cifar", "pneumonia").parse_args()
+    print(torch.get_num_threads(), "threads")
+    for name, data in given_data(args):
+        show(measure(name, thinned(name, data)))

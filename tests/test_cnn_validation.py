@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from imblearn.over_sampling import RandomOverSampler
-from sklearn.metrics import balanced_accuracy_score, f1_score, log_loss, roc_auc_score
+from sklearn.metrics import balanced_accuracy_score, f1_score, log_loss, recall_score, roc_auc_score
 from skorch.callbacks import (
     BatchScoring,
     Callback,
@@ -41,6 +41,11 @@ def fit_halves(cnn, X, y):
     [
         ("balanced_accuracy", lambda cnn, X, y: balanced_accuracy_score(y, cnn.predict(X))),
         ("neg_log_loss", lambda cnn, X, y: -log_loss(y, cnn.predict_proba(X))),
+        ("macro_f1", lambda cnn, X, y: f1_score(y, cnn.predict(X), average="macro")),
+        (
+            "roc_auc_ovr",
+            lambda cnn, X, y: roc_auc_score(y, cnn.predict_proba(X), multi_class="ovr"),
+        ),
         (g_mean_scorer, lambda cnn, X, y: g_mean_score(y, cnn.predict(X))),
     ],
 )
@@ -52,6 +57,38 @@ def test_training_stops_after_a_stall_and_restores_the_best_epoch(scoring, score
     assert max(scores) == pytest.approx(score(cnn, X[150:], y[150:]), abs=1e-6)
     loss = log_loss(y[150:], cnn.predict_proba(X[150:]))
     assert loss == pytest.approx(cnn.history_[cnn.best_epoch_ - 1, "valid_loss"], rel=1e-4)
+
+
+def test_the_minority_is_that_of_the_training_rows_or_else_of_the_validation_rows():
+    rng = np.random.default_rng(0)
+
+    def rows(*sizes):
+        y = np.repeat([0, 1, 2], sizes)
+        return rng.normal(size=(len(y), 4)) + y[:, None], y
+
+    cnn = noisy(scoring="minority_f1", max_epochs=2)
+    for train, (X_val, y_val) in [
+        (rows(90, 30, 60), rows(40, 40, 20)),
+        (rows(60, 60, 60), rows(40, 20, 40)),
+    ]:
+        cnn.fit(*train, X_val=X_val, y_val=y_val)
+        expected = f1_score(y_val == 1, cnn.predict(X_val) == 1)
+        assert 0 < cnn.history_[-1, "valid_score"] == pytest.approx(expected)
+    with pytest.raises(ValueError, match=r"equally large.*minority=\.\.\."):
+        cnn.set_params(early_stopping=True).fit(*rows(60, 60, 60))
+
+
+def test_a_class_without_validation_rows_is_allowed_for_or_named(table):
+    X, y = table[0], table[1].copy()
+    y[0] = 7
+    cnn = fit_halves(noisy(scoring="neg_log_loss", max_epochs=2), X, y)
+    loss = log_loss(y[150:], cnn.predict_proba(X[150:]), labels=cnn.classes_)
+    assert cnn.history_[-1, "valid_score"] == pytest.approx(-loss, rel=1e-5)
+    fit_halves(cnn.set_params(scoring="balanced_accuracy"), X, y)
+    recall = recall_score(y[150:], cnn.predict(X[150:]), labels=[0, 1, 2], average="macro")
+    assert cnn.history_[-1, "valid_score"] == pytest.approx(recall)
+    with pytest.raises(ValueError, match=r"'g_mean' needs validation rows of the classes \[7\]"):
+        fit_halves(cnn.set_params(scoring="g_mean"), X, y)
 
 
 def test_validation_rows_alone_are_watched_and_change_nothing(digits):
@@ -164,6 +201,7 @@ def test_a_scheduler_and_a_progress_bar_follow_validation_rows(table, capsys):
         ({"callbacks": [Checkpoint(monitor="train_loss")]}, "flag.*'train_loss_best'"),
         ({"callbacks": [EpochScoring("f1")]}, "X_val.*on_train=True"),
         ({"scoring": "acuracy"}, "scoring.*Did you mean 'accuracy'"),
+        ({"scoring": lambda *_: np.nan, "early_stopping": True}, "nan in every epoch"),
         ({"validation_fraction": 1}, "validation_fraction"),
         ({"n_iter_no_change": 0}, "n_iter_no_change"),
     ],
@@ -178,6 +216,7 @@ def test_bad_validation_rows_are_named(table):
     for given, message in [
         ({"X_val": X}, "both"),
         ({"X_val": X, "y_val": y + 1}, r"y_val names \[3\]"),
+        ({"X_val": X, "y_val": 0 * y}, r"y_val holds one class, \[0\]"),
         ({"X_val": X, "y_val": y[1:]}, "300 rows but y_val has 299"),
         ({"X_val": X.to_numpy()[:, 1:], "y_val": y}, r"X_val has rows of shape \(7,\)"),
         ({"X_val": X.iloc[:, ::-1], "y_val": y}, "same order"),

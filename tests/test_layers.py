@@ -10,6 +10,7 @@ FIRST = {"sampling", "metrics", "design", "stats", "neural", "datasets"}
 BELOW_SECOND = FIRST - {"neural"}
 MAY_IMPORT = {
     **{package: set() for package in FIRST},
+    "neural": {"metrics"},
     "study": BELOW_SECOND,
     "plotting": BELOW_SECOND | {"study"},
     "reporting": BELOW_SECOND | {"study", "plotting"},

@@ -83,7 +83,7 @@ def _predict(model: Estimator, setup: Setup, X: Rows, y: Rows) -> tuple[Truth, P
 
 def _past_transforms(model: Estimator, X: Rows) -> tuple[Estimator, Rows]:
     """Transform the rows once, and not again for labels, probabilities and decision values."""
-    if type(model) not in (FixedThresholdClassifier, PriorShiftClassifier):
+    if not isinstance(model, FixedThresholdClassifier | PriorShiftClassifier):
         return at_last_step(model, X)
     cut = copy.copy(model)
     cut.estimator_, X = at_last_step(model.estimator_, X)

@@ -28,8 +28,8 @@ from imbalance_sk.neural._network import build_network, lend_generator
 from imbalance_sk.neural._optimizers import optimizer_arguments
 from imbalance_sk.neural._runtime import keep_freed_pages, seeded_globally, within_thread_budget
 from imbalance_sk.neural._settings import check_settings, normalised_layers
-from imbalance_sk.neural._stopping import Scorer, resolve_scorer
-from imbalance_sk.neural._training import Plan, Training
+from imbalance_sk.neural._stopping import Scorer, check_scoring, validation_score
+from imbalance_sk.neural._training import Plan, Training, Validation
 from imbalance_sk.neural._user_module import (
     MODULE_PREFIX,
     NO_DEFAULT,
@@ -96,7 +96,8 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
     n_iter_no_change : int, default=10
         Epochs without a better score after which `early_stopping` stops.
     scoring : str or scorer, default="balanced_accuracy"
-        The score on validation rows: one of scikit-learn's names, or a scorer.
+        The score on validation rows: a name of `get_scorer`'s or scikit-learn's, or a scorer.
+        The minority is the smallest class of the training rows, unless a scorer names it.
     augment : {"shift", "flip_shift"}, default=None
         Random shifts, with or without left-right flips. With flips, a prediction is the mean
         over the image and its mirror image.
@@ -302,6 +303,7 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
         self : CNNClassifier
         """
         check_settings(self.get_params(deep=False))
+        check_scoring(self.scoring)
         device = resolve_device(self.device)
         precision = resolve_precision(self.precision, device)
         train, valid = Examples.read(X, y, sample_weight), None
@@ -320,15 +322,17 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
 
         with within_thread_budget(), naming_batch_size(self.batch_size, layout.row_shape):
             images = Images(train.X, standardizer, device, keep=True)
-            rows, valid_rows = train.in_batches(images, self.batch_size), None
+            rows, validation = train.in_batches(images, self.batch_size), None
             if valid is not None:
                 if valid.X is not train.X:
                     images = Images(valid.X, standardizer, device, keep=True)
                 valid_rows = valid.in_batches(images, self.batch_size)
+                score = validation_score(self.scoring, rows, valid_rows, train.classes)
+                validation = Validation(valid_rows, score)
             with seeded_globally(draw_seed(rng), device):
                 net = self._make_net(train, rows, plan, callbacks)
             augmenter = Augmenter(self.augment, self.cutout, self.distort, generator, device)
-            training = Training(net, plan, rows, valid_rows, augmenter, rng)
+            training = Training(net, plan, rows, validation, augmenter, rng)
             self._train(training, device)
 
         # Set last, so that an interrupted or failed fit leaves no half-trained model behind.
@@ -415,7 +419,6 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
             reweight_step=math.floor(deferred * n_steps),
             tol=self.tol,
             patience=self.n_iter_no_change if self.early_stopping else None,
-            scorer=resolve_scorer(self.scoring),
         )
 
     def _make_net(

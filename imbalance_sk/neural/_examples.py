@@ -65,6 +65,11 @@ class Examples:
                 f"X_val has {array.shape[0]} rows but y_val has {len(codes)}; they must match."
             )
         codes = locate_labels("y_val", present, classes)[codes]
+        if len(present) < 2:
+            raise ValueError(
+                f"y_val holds one class, {present.tolist()}, so a network that always predicts it "
+                "would score best. Pass rows of two classes or more."
+            )
         return cls(array, np.arange(len(codes)), classes, codes)
 
     @property

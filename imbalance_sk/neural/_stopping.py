@@ -8,13 +8,25 @@ from typing import TypeAlias
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.metrics import get_scorer, get_scorer_names, recall_score
+from sklearn.metrics import get_scorer, get_scorer_names
 from torch import Tensor, nn
 
 from imbalance_sk._arguments import suggestion
+from imbalance_sk.metrics import (
+    PROBABILITY_LOSSES,
+    SCORER_NAMES,
+    Definition,
+    Metric,
+    Predictions,
+    Truth,
+    definition_of,
+    minority_positions,
+)
 from imbalance_sk.neural._batches import LabelledRows
 
 Scorer: TypeAlias = Callable[..., float]
+ValidationScore: TypeAlias = Callable[[np.ndarray], float]
+"""Maps the validation rows' probabilities to their score."""
 
 
 class _Predicted(ClassifierMixin, BaseEstimator):
@@ -30,29 +42,53 @@ class _Predicted(ClassifierMixin, BaseEstimator):
         return self.classes_[self.proba.argmax(axis=1)]
 
 
-def _balanced_accuracy(
-    model: _Predicted, X: object, y: np.ndarray, sample_weight: np.ndarray | None = None
-) -> float:
-    """Unlike scikit-learn's, this does not warn each epoch of a class with no validation row."""
-    return recall_score(
-        y, model.predict(X), labels=np.unique(y), average="macro", sample_weight=sample_weight
+def check_scoring(scoring: str | Scorer) -> None:
+    names = [*SCORER_NAMES, *get_scorer_names()]
+    if not (callable(scoring) or scoring in names):
+        raise ValueError(
+            "scoring must be a metric's name, such as 'minority_f1' or one of scikit-learn's, or "
+            f"a scorer, got {scoring!r}.{suggestion(scoring, names)}"
+        )
+
+
+def validation_score(
+    scoring: str | Scorer, train: LabelledRows, valid: LabelledRows, classes: np.ndarray
+) -> ValidationScore:
+    params = {} if valid.weights is None else {"sample_weight": valid.weights}
+    if (metric := _own_metric(scoring, train, valid, classes)) is None:
+        scorer, labels = get_scorer(scoring), classes[valid.y]
+        return lambda proba: float(scorer(_Predicted(classes, proba), valid, labels, **params))
+    lacking = sorted(set(metric.needed_classes(len(classes))) - set(valid.y.tolist()))
+    if lacking and scoring != "balanced_accuracy":  # which averages the classes that are there
+        raise ValueError(
+            f"scoring={scoring!r} needs validation rows of the classes "
+            f"{classes[lacking].tolist()}. Pass some in X_val, or scoring='balanced_accuracy'."
+        )
+    truth = Truth(valid.y, classes, params)
+    return lambda proba: metric.score(truth, Predictions(proba.argmax(axis=1), proba))
+
+
+def _own_metric(
+    scoring: str | Scorer, train: LabelledRows, valid: LabelledRows, classes: np.ndarray
+) -> Metric | None:
+    """Unlike scikit-learn's scorers, these allow for a class without validation rows."""
+    if isinstance(scoring, str) and scoring not in SCORER_NAMES:
+        return PROBABILITY_LOSSES.get(scoring)
+    definition = Definition(scoring) if isinstance(scoring, str) else definition_of(scoring)
+    if definition is None:
+        return None
+    # A sampler may have evened the training rows out, and a user the validation rows.
+    in_train, in_valid = (
+        minority_positions(None, classes, np.bincount(rows.y, minlength=len(classes)))
+        for rows in (train, valid)
     )
-
-
-def resolve_scorer(scoring: str | Scorer) -> Scorer:
-    if scoring == "balanced_accuracy":
-        return _balanced_accuracy
-    if callable(scoring) or scoring in get_scorer_names():
-        return get_scorer(scoring)
-    raise ValueError(
-        "scoring must be one of scikit-learn's names, such as 'neg_log_loss', or a scorer, such "
-        f"as g_mean_scorer, got {scoring!r}.{suggestion(scoring, get_scorer_names())}"
-    )
-
-
-def score_rows(scorer: Scorer, rows: LabelledRows, classes: np.ndarray, proba: np.ndarray) -> float:
-    weights = {} if rows.weights is None else {"sample_weight": rows.weights}
-    return float(scorer(_Predicted(classes, proba), rows, classes[rows.y], **weights))
+    if definition.needs_minority and not (definition.minority or in_train or in_valid):
+        raise ValueError(
+            f"scoring={definition.name!r} is about the minority, but all classes are equally "
+            "large, as after a sampler. Pass a scorer that names it, such as "
+            "get_scorer('minority_f1', minority=...)."
+        )
+    return definition.metric(classes, in_train or in_valid)
 
 
 @dataclass

@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -16,7 +17,7 @@ from imbalance_sk.neural._augment import Augmenter
 from imbalance_sk.neural._batches import Batch, LabelledRows
 from imbalance_sk.neural._net import BatchNet
 from imbalance_sk.neural._optimizers import SCHEDULES
-from imbalance_sk.neural._stopping import BestEpoch, Scorer, score_rows
+from imbalance_sk.neural._stopping import BestEpoch, ValidationScore
 from imbalance_sk.neural._winograd import Workspace, working_in
 
 
@@ -31,7 +32,11 @@ class Plan:
     reweight_step: int
     tol: float | None
     patience: int | None
-    scorer: Scorer
+
+
+class Validation(NamedTuple):
+    rows: LabelledRows
+    score: ValidationScore
 
 
 @dataclass
@@ -41,7 +46,7 @@ class Training:
     net: BatchNet
     plan: Plan
     train: LabelledRows
-    valid: LabelledRows | None
+    valid: Validation | None
     augmenter: Augmenter
     rng: np.random.Generator
     step: int = 0
@@ -62,6 +67,11 @@ class Training:
             stoppers = [c for c in callbacks if isinstance(c, EarlyStopping)]
             if not any(stopper.misses_ >= stopper.patience for stopper in stoppers):
                 raise
+        if self.plan.patience is not None and self.best.n_misses and self.best.epoch is None:
+            raise ValueError(
+                f"scoring gave {net.history[-1, 'valid_score']} in every epoch, so early_stopping "
+                "has no best one. Pass a scorer that is defined on the validation rows."
+            )
         callback_restores = any(getattr(c, "load_best", False) for c in callbacks)
         if self.plan.patience is not None and self.best.weights and not callback_restores:
             net.module_.load_state_dict(self.best.weights)
@@ -73,7 +83,7 @@ class Training:
             raise DivergenceError(f"The weights are not finite. Lower lr, which is {net.lr}.")
 
     def _run_epochs(self) -> None:
-        datasets = {"dataset_train": self.train, "dataset_valid": self.valid}
+        datasets = {"dataset_train": self.train, "dataset_valid": self.valid and self.valid.rows}
         while self.step < self.plan.n_steps:
             self.epoch += 1
             self.net.notify("on_epoch_begin", **datasets)
@@ -161,16 +171,16 @@ class Training:
         net.optimizer_.step()
         return sum(losses[1:], losses[0]), torch.cat(outputs)
 
-    def _validate(self, valid: LabelledRows) -> None:
+    def _validate(self, valid: Validation) -> None:
         net, predictor, outputs = self.net, self.net.predictor(), []
 
         def evaluate(batch: Batch) -> tuple[Tensor, Tensor]:
             outputs.append(predictor.logits(batch[0]))
             return net.criterion_(outputs[-1], batch[1], batch.weight), outputs[-1]
 
-        self._run_batches("valid", valid.batches(), evaluate)
+        self._run_batches("valid", valid.rows.batches(), evaluate)
         proba = torch.cat(outputs).softmax(dim=1).cpu().numpy()
-        score = score_rows(self.plan.scorer, valid, net.classes_, proba)
+        score = valid.score(proba)
         self.best.observe(self.epoch, score, net.module_)
         net.history.record("valid_score", score)
         net.history.record("valid_score_best", self.best.epoch == self.epoch)
