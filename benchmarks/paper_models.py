@@ -9,6 +9,8 @@ from stock_skorch import as_tensor_layout
 
 from imbalance_sk import class_report, paper
 
+TUNED_LR = 0.013
+
 
 def predict_in_training_mode(model, X_train, X):
     """As the authors' code does: with dropout, and normalised by each batch of 128 test rows."""
@@ -24,7 +26,7 @@ def measure(name, whole, number, seed, args):
     # The authors stop on balanced rows, so these are balanced too, but no test rows.
     X, y, X_val, y_val = with_validation_rows(name, whole, args.ratio)
     X_val, y_val = X_val[:: args.every], y_val[:: args.every]
-    lr = args.lr if number > 3 else None
+    lr = args.lr or (TUNED_LR if number > 3 else None)
     model = paper.make_model(number, lr=lr, random_state=seed, verbose=args.verbose)
     start = time.process_time()
     model.fit(X, y, X_val=X_val, y_val=y_val)
@@ -34,6 +36,7 @@ def measure(name, whole, number, seed, args):
     return {
         "data": name,
         "model": number,
+        "lr": model.lr,
         "seed": seed,
         "accuracy": (predicted == whole.y_test).mean(),
         "rare recall": class_report(whole.y_test, predicted)["recall"][RARE_CLASS[name]],
@@ -49,7 +52,7 @@ if __name__ == "__main__":
     parser = parser_for(__doc__, "fashion", "cifar")
     parser.add_argument("--models", type=int, nargs="+", default=[1, 2, 3, 4, 5])
     parser.add_argument("--ratio", choices=paper.CLASS_COUNTS, default="25:1")
-    parser.add_argument("--lr", type=float, default=0.013, help="of Models 4 and 5")
+    parser.add_argument("--lr", type=float, help="in place of each model's own")
     parser.add_argument("--every", type=int, default=2, help="keep every nth validation row")
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--verbose", action="store_true")
