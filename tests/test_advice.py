@@ -4,6 +4,7 @@ import itertools
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from comparisons import words
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -163,3 +164,27 @@ def test_every_claim_of_a_drawn_study_holds(seed):
     assert not low > value
     assert not value > high
     assert f"about {value:.3f}" in text
+
+
+def tied_with_avoided_levels(search):
+    results, marked = pd.DataFrame(search.cv_results_), False
+    for factor, advice in search.study_.recommendations().iterrows():
+        has_level = results[f"param_{factor}"].isin(advice["avoid"])
+        for other, level in advice["given"].items():
+            has_level &= results[f"param_{other}"] == level
+        marked |= has_level
+    return results["tied_with_best"], results["tied_with_best"] & marked
+
+
+def test_ties_that_the_advice_rules_out_are_not_offered():
+    search = study_of([np.full((4, 4), 0.8), np.full((4, 4), 0.88)], max_trials=45, order=1)
+    tied, ruled_out = tied_with_avoided_levels(search)
+    assert 0 < ruled_out.sum() < tied.sum() - 1
+    expected = f"{tied.sum() - 1} other candidates, but pass over {ruled_out.sum()} with a level"
+    assert expected in words(search)
+
+
+def test_a_level_to_avoid_counts_only_beside_its_given_levels():
+    search = study_of([[1.0, 0.5], [0.5, 1.0]])
+    assert search.study_.recommendations()["avoid"].map(len).tolist() == [1, 1]
+    assert "Tied with it: 1 other candidate, which may truly be the best." in words(search)

@@ -9,7 +9,7 @@ import pandas as pd
 from imbalance_sk.metrics import ScorerMetric
 from imbalance_sk.reporting._format import listed, number, size_of
 from imbalance_sk.stats import Evidence
-from imbalance_sk.study import Kind, Status, Study, candidate_scores
+from imbalance_sk.study import Kind, Status, Study, advised_against, candidate_scores
 
 _MOST_ROWS = 200
 _MOST_CANDIDATES = 15
@@ -77,7 +77,8 @@ def candidate_rows(study: Study) -> Table:
         scores["SD"] = np.ma.masked_invalid(findings.table).std(axis=1).filled(np.nan)
     if len(set(n_trials := findings.ledger.ran.sum(axis=(1, 2)))) > 1:
         scores["Trials"] = n_trials
-    ties = {"Tied with best": np.where(findings.ties, "yes", "no")}
+    tied = np.where(advised_against(findings, study.advice), "yes, but has a level to avoid", "yes")
+    ties = {"Tied with best": np.where(findings.ties, tied, "no")}
     levels = {
         name: grid.column(name, findings.ledger.codes, labels=True).filled("").astype(str)
         for name in grid.parameters

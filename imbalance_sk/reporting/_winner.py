@@ -11,6 +11,7 @@ from imbalance_sk.study import (
     Kind,
     Study,
     Survival,
+    advised_against,
     best_cut,
     cut_class,
     is_one_sided,
@@ -122,13 +123,20 @@ def best_lines(study: Study) -> Iterator[str]:
     yield from counts_lines(study)
     if (unmet := unmet_target(study)) is not None:
         yield unmet
-    n_others = int(np.delete(findings.ties, winner).sum())
-    if not findings.ties[winner]:
-        yield "It is shown to be worse than the candidate with the best score."
-    elif n_others:
-        yield f"Tied with it: {counted(n_others, 'other candidate')}, which may truly be the best."
-    else:
-        yield "No other candidate is tied with it."
+    yield _ties_line(study)
+
+
+def _ties_line(study: Study) -> str:
+    """A candidate with few trials can be tied, although all trials together speak against it."""
+    ties = study.findings.ties
+    if not ties[study.best_index]:
+        return "It is shown to be worse than the candidate with the best score."
+    if not (n_others := int(ties.sum()) - 1):
+        return "No other candidate is tied with it."
+    opening = f"Tied with it: {counted(n_others, 'other candidate')}"
+    if n_ruled_out := int((ties & advised_against(study.findings, study.advice)).sum()):
+        return f"{opening}, but pass over {n_ruled_out:,} with a level to avoid."
+    return f"{opening}, which may truly be the best."
 
 
 def _how_to_tune(study: Study, verdict: CutVerdict) -> str:

@@ -5,6 +5,7 @@ from imbalance_sk.study._advice import (
     SMALL_SHARE,
     Action,
     Recommendation,
+    advised_against,
     scored_alike,
 )
 from imbalance_sk.study._classes import (
@@ -72,6 +73,7 @@ __all__ = [
     "Target",
     "Trial",
     "TrialId",
+    "advised_against",
     "best_cut",
     "candidate_scores",
     "check_metric_name",

@@ -194,6 +194,22 @@ def recommend(findings: Findings, winner: int) -> list[Recommendation]:
     return [adviser.advise(factor) for factor in range(len(adviser.factors))]
 
 
+def advised_against(findings: Findings, advice: list[Recommendation]) -> np.ndarray:
+    """Mark the candidates that have a level to avoid, beside the levels for which that holds."""
+    grid = findings.setup.grid
+    columns = {factor.name: i for i, factor in enumerate(grid.factors)}
+
+    def has(name: str, labels: list[Label]) -> np.ndarray:
+        levels = [grid.factors[columns[name]].labels.index(label) for label in labels]
+        return np.isin(findings.ledger.codes[:, columns[name]], levels)
+
+    marked = np.zeros(len(findings.ledger.codes), bool)
+    for item in advice:
+        given = [has(name, [label]) for name, label in item.given.items()]
+        marked |= np.all([has(item.factor, item.avoid), *given], axis=0)
+    return marked
+
+
 def scored_alike(findings: Findings, factor: str) -> bool:
     """Tell whether changing only this factor never changed a score."""
     grid = findings.setup.grid
