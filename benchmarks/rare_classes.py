@@ -16,6 +16,7 @@ from imbalance_sk import (
 )
 
 ONE_LINE = {"loss": "balanced_softmax", "augment": "flip_shift"}
+LATE_POOLING = {"filters": (32, 32, 64, 64, 128), "pool_after": (1, 3), "residual": True}
 EPOCHS = {"fashion": 20, "cifar": 30, "pneumonia": 20}
 RECIPE = {
     **ONE_LINE,
@@ -26,7 +27,13 @@ RECIPE = {
     "weight_decay": 0.3,
 }
 RECIPE_BY_DATA = {
-    "fashion": {"max_epochs": 60},
+    "fashion": {
+        "filters": (48, 48, 96, 96, 192),
+        "pool_after": (1, 3),
+        "cutout": 0.35,
+        "weight_decay": 0.2,
+        "max_epochs": 70,
+    },
     "cifar": {"max_epochs": 90, "distort": 0.5},
     "pneumonia": {"max_epochs": 50},
 }
@@ -68,15 +75,17 @@ def measure(name, data, seed, sampler=lambda seed: None, tune=False, **settings)
 
 if __name__ == "__main__":
     parser = parser_for(__doc__, "fashion", "cifar", "pneumonia")
-    parser.add_argument("part", choices=["one-line", "recipe", "remedies"])
+    parser.add_argument("part", choices=["one-line", "late-pooling", "recipe", "remedies"])
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--validation", action="store_true", help="leave the test rows alone")
     parser.add_argument("--remedies", nargs="+", choices=REMEDIES, default=list(REMEDIES))
     args = parser.parse_args()
     for name, whole in given_data(args):
         data = with_validation_rows(name, whole) if args.validation else thinned(name, whole)
+        one_line = {**ONE_LINE, "max_epochs": EPOCHS[name]}
         models = {
-            "one-line": {"one line": {**ONE_LINE, "max_epochs": EPOCHS[name]}},
+            "one-line": {"one line": one_line},
+            "late-pooling": {"late pooling": one_line | LATE_POOLING},
             "recipe": {"recipe": RECIPE | RECIPE_BY_DATA[name]},
             "remedies": {label: SMALL | REMEDIES[label] for label in args.remedies},
         }[args.part]
