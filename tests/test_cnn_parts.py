@@ -8,7 +8,7 @@ from torch import nn
 from torch.nn import functional as F
 
 from imbalance_sk import CNNClassifier, allocate_filters, paper
-from imbalance_sk.neural import _layers
+from imbalance_sk.neural import _layers, _winograd
 from imbalance_sk.neural._augment import Augmenter
 from imbalance_sk.neural._losses import LOSSES, ImbalanceLoss
 from imbalance_sk.neural._winograd import WinogradConvolution, Workspace, working_in
@@ -40,6 +40,7 @@ def test_a_network_trains_and_predicts_alike_with_and_without_winograd(monkeypat
     cnn = CNNClassifier(
         filters=(32, 64, 64, 64), max_steps=3, optimizer="sgd", precision="float32", random_state=0
     )
+    monkeypatch.setattr(_winograd, "_product_cost", lambda: 1.0)  # the same on every processor
     fast = cnn.fit(X, y).history_[:, "train_loss"]
     fast_proba = cnn.predict_proba(X)
     monkeypatch.setattr(_layers, "pays_off", lambda *_: False)
