@@ -37,7 +37,8 @@ def make_model(number: int, *, lr: float | None = None, **overrides: object) -> 
     number : {1, 2, 3, 4, 5}
     lr : float, default=None
         Models 4 and 5 need it, since the paper gives 0.013, 0.031 and 0.0031 in different
-        places. The others default to 0.001.
+        places. The others default to the text's 0.001, at which Models 1 and 2 miss the rarest
+        classes; they reach the paper's figures at 0.1.
     **overrides
         Further arguments of `CNNClassifier`.
 
