@@ -138,7 +138,7 @@ def _product_cost() -> float:
 
 
 def pays_off(images: Tensor, weight: Tensor) -> bool:
-    """Decide from shapes alone, never by timing, so that a seed always gives one result."""
+    """Decide from the shapes and the kind of processor, never by timing, so that seeds repeat."""
     n_rows, n_in, height, width = images.shape
     n_out, _, kernel_height, kernel_width = weight.shape
     direct = height * width * kernel_height * kernel_width * n_in * n_out
