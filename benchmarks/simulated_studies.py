@@ -14,7 +14,8 @@ from sklearn import model_selection
 from imbalance_sk.design import Grid
 from imbalance_sk.execution import spread_size, spread_trials
 from imbalance_sk.metrics import Confusion, Definition, Predictions, Truth
-from imbalance_sk.study import Kind, Ledger, Question, Setup, Status, Study, Target, Trial, TrialId
+from imbalance_sk.study import Study
+from imbalance_sk.trials import Kind, Question, Record, Setup, Status, Target, Trial, TrialId
 
 CLASSES = np.arange(2)
 
@@ -167,4 +168,4 @@ def draw_study(scenario, seed, *, lead=0.0, n_stuck=0):
             predictions = Predictions((margin > 0).astype(np.uint8), decisions=margin)
             confusion = Confusion.of_codes(y[test], predictions.labels, 2, None)
             trials.append(Trial(name, Status.OK, confusion=confusion, predictions=predictions))
-    return Study(Ledger.of(setup, names, trials))
+    return Study(Record.of(setup, names, trials))

@@ -7,15 +7,18 @@ import imbalance_sk
 
 ROOT = Path(imbalance_sk.__file__).parent
 FIRST = {"sampling", "metrics", "design", "stats", "neural", "datasets"}
-BELOW_SECOND = FIRST - {"neural"}
+BASE = FIRST - {"neural"}
 MAY_IMPORT = {
     **{package: set() for package in FIRST},
     "neural": {"metrics"},
-    "study": BELOW_SECOND,
-    "plotting": BELOW_SECOND | {"study"},
-    "reporting": BELOW_SECOND | {"study", "plotting"},
-    "execution": BELOW_SECOND | {"study"},
-    "model_selection": BELOW_SECOND | {"study", "reporting", "execution"},
+    "trials": BASE,
+    "io": BASE | {"trials"},
+    "analysis": BASE | {"trials"},
+    "study": BASE | {"trials", "io", "analysis"},
+    "plotting": BASE | {"trials", "analysis", "study"},
+    "reporting": BASE | {"trials", "analysis", "study", "plotting"},
+    "execution": BASE | {"trials", "io", "analysis", "study"},
+    "model_selection": BASE | {"trials", "io", "analysis", "study", "reporting", "execution"},
 }
 
 

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from imbalance_sk.design import Candidate
 from imbalance_sk.execution._costs import CostModel
 from imbalance_sk.execution._dispatch import Timings
-from imbalance_sk.study import Study, TrialId
+from imbalance_sk.study import Study
+from imbalance_sk.trials import TrialId
 
 # The refit has more rows than a trial.
 _REFIT_OVER_TRIAL = 1.3
@@ -53,13 +54,13 @@ class Allowance:
         self._mark = time.perf_counter(), sum(self._timings.own.values())
 
     def end_batch(self, study: Study) -> None:
-        self._n_spent = study.ledger.n_named
+        self._n_spent = study.record.n_named
         if not self.is_timed or self._mark is None:
             return
         worked = sum(self._timings.own.values()) - self._mark[1]
         if worked > 0:
             self._batches.append((time.perf_counter() - self._mark[0], worked))
-        recalled = {trial.id: trial.fit_time + trial.score_time for trial in study.ledger.trials}
+        recalled = {trial.id: trial.fit_time + trial.score_time for trial in study.record.trials}
         self._costs = CostModel(study.setup.grid, self._timings.own or recalled)
         self._seconds = {}
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from imbalance_sk.analysis import LEAST_ERROR_DF
 from imbalance_sk.design import Candidate, spread_order
 from imbalance_sk.execution._allowance import Allowance
 from imbalance_sk.execution._candidates import as_candidates
@@ -17,7 +18,7 @@ from imbalance_sk.execution._schedules import (
     every_trial,
     promising_candidates,
 )
-from imbalance_sk.study import LEAST_ERROR_DF, Setup, TrialId
+from imbalance_sk.trials import Setup, TrialId
 
 SPREAD_SHARE = 0.75
 # Where that leaves the model fewer error degrees of freedom than it has parameters.
@@ -153,7 +154,7 @@ class SpreadAndRace(Schedule):
         """Return the candidates that may win, the most promising first."""
         study = self.study
         findings, grid = study.findings, study.setup.grid
-        candidates = list(study.ledger.candidates)
+        candidates = list(study.record.candidates)
         n = int(min(self._allowance.trials_left, max(len(self._named), 20), _MOST_ENTRANTS))
         if self._design is None:
             untried = list(promising_candidates(study, n))
@@ -219,8 +220,8 @@ class SpreadAndRace(Schedule):
     def _by_score(self, candidates: Sequence[Candidate], n_slots: int) -> list[Candidate]:
         """Rank candidates on the slots that they share, and drop those that failed."""
         findings = self.study.findings
-        position = {candidate: i for i, candidate in enumerate(findings.ledger.candidates)}
+        position = {candidate: i for i, candidate in enumerate(findings.record.candidates)}
         splits, repeats = np.array(self._slots[:n_slots]).T
-        means = findings.ledger.cube(findings.scores)[:, splits, repeats].mean(axis=1).round(12)
+        means = findings.record.cube(findings.scores)[:, splits, repeats].mean(axis=1).round(12)
         sound = (c for c in candidates if findings.is_sound[position[c]])
         return sorted(sound, key=lambda candidate: -means[position[candidate]])

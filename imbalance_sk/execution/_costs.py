@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from imbalance_sk.design import Candidate, Grid
-from imbalance_sk.study import TrialId
+from imbalance_sk.trials import TrialId
 
 _RIDGE = 0.05
 _SHORTEST_SECONDS = 1e-5

@@ -11,7 +11,7 @@ from imbalance_sk.execution._interrupts import honouring_ctrl_c
 from imbalance_sk.execution._sharing import Branch, StepSharing
 from imbalance_sk.execution._steps import Stage
 from imbalance_sk.execution._workers import Workers
-from imbalance_sk.study import Trial, TrialId
+from imbalance_sk.trials import Trial, TrialId
 
 # Shared stages held at once, for each worker and each level of the tree.
 _STAGES_A_WORKER = 3

@@ -15,7 +15,7 @@ from imbalance_sk.execution._candidates import Candidates, derived_seed
 from imbalance_sk.execution._scoring import Fitted, Scoring
 from imbalance_sk.execution._steps import Stage, advance, finish
 from imbalance_sk.sampling import RowTrail
-from imbalance_sk.study import Status, Trial, TrialId
+from imbalance_sk.trials import Status, Trial, TrialId
 
 
 class Split(NamedTuple):

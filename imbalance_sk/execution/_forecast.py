@@ -14,7 +14,8 @@ from imbalance_sk.execution._costs import CostModel
 from imbalance_sk.execution._runner import Runner
 from imbalance_sk.execution._schedules import Batch, Schedule
 from imbalance_sk.execution._sharing import Branch
-from imbalance_sk.study import Status, Study, TrialId
+from imbalance_sk.study import Study
+from imbalance_sk.trials import Status, TrialId
 
 _LEAST_PILOT, _MOST_PILOT = 3, 16
 _POWER = 0.8
@@ -72,7 +73,7 @@ class Pilot(Schedule):
 def seconds_for(runner: Runner, batches: Sequence[Sequence[TrialId]], *, refits: bool) -> float:
     """Predict the time of batches like the pilot that `runner` has run."""
     timings, study = runner.dispatcher.timings, runner.study()
-    own = timings.own or {t.id: t.fit_time + t.score_time for t in study.ledger.trials}
+    own = timings.own or {t.id: t.fit_time + t.score_time for t in study.record.trials}
     if len(own) > _LEAST_PILOT + timings.n_workers:  # each worker's first trial loads libraries
         own = dict(itertools.islice(own.items(), timings.n_workers, None))
     costs = CostModel(study.setup.grid, own)
@@ -99,8 +100,8 @@ def detectable_effect(study: Study) -> float:
     if (influences := findings.influences) is None or setup.target is None:
         return math.nan
     # A model that gives every row one class shows no noise.
-    varied = findings.ledger.candidates_with(findings.ledger.has(Status.OK))
-    n_trials = findings.ledger.ran.sum(axis=(1, 2))
+    varied = findings.record.candidates_with(findings.record.has(Status.OK))
+    n_trials = findings.record.ran.sum(axis=(1, 2))
     per_trial = (np.square(influences.matrix).sum(axis=1) / n_trials.clip(1))[varied]
     share_tested = np.mean([len(rows) for rows in setup.target.tests]) / len(setup.target.tested)
     variance = np.median(per_trial) * (share_tested + setup.overlap / 2) if varied.any() else 0.0

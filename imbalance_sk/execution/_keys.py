@@ -18,7 +18,7 @@ from imbalance_sk.exceptions import JournalWarning
 from imbalance_sk.execution._experiment import Experiment
 from imbalance_sk.execution._fingerprint import Data, Fingerprinter, Untraceable
 from imbalance_sk.metrics import METRIC_NAMES, SKLEARN_NAMES, definition_of, metric_as_data
-from imbalance_sk.study import Setup, TrialId
+from imbalance_sk.trials import Setup, TrialId
 
 RECORDED = ""
 """The name among the scoring keys that stands for all metrics that were not asked for."""

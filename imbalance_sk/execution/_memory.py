@@ -8,19 +8,9 @@ from dataclasses import replace
 from imbalance_sk.exceptions import JournalWarning
 from imbalance_sk.execution._experiment import Experiment
 from imbalance_sk.execution._keys import RECORDED, Keys, Version1Keys
+from imbalance_sk.io import Entry, Journal, PredictionReader, Roster, label_as_json
 from imbalance_sk.metrics import Predictions
-from imbalance_sk.study import (
-    Entry,
-    Journal,
-    PredictionReader,
-    Roster,
-    Setup,
-    Shelf,
-    Status,
-    Trial,
-    TrialId,
-    label_as_json,
-)
+from imbalance_sk.trials import Setup, Shelf, Status, Trial, TrialId
 
 _KEEPS_AT_LEAST = {False: 0, "labels": 1, "scores": 2}
 

@@ -13,7 +13,8 @@ from imbalance_sk.execution._memory import Memory
 from imbalance_sk.execution._schedules import Batch, Schedule
 from imbalance_sk.execution._workers import Workers
 from imbalance_sk.metrics import Predictions
-from imbalance_sk.study import Ledger, Setup, Shelf, Study, Trial, TrialId, with_scored_names
+from imbalance_sk.study import Study
+from imbalance_sk.trials import Record, Setup, Shelf, Trial, TrialId, with_scored_names
 
 _MOST_FRUITLESS_RESTARTS = 3
 
@@ -45,7 +46,7 @@ class Runner:
         trials = self._trials.values()
         setup, partial = with_scored_names(self.setup, trials), not self._is_finished
         return Study(
-            Ledger.of(setup, list(self._named), trials, self._follow_ups, is_partial=partial)
+            Record.of(setup, list(self._named), trials, self._follow_ups, is_partial=partial)
         )
 
     def run(self, schedule: Schedule) -> None:

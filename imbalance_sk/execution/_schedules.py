@@ -7,7 +7,8 @@ import numpy as np
 
 from imbalance_sk.design import Candidate, most_promising
 from imbalance_sk.execution._candidates import as_candidates
-from imbalance_sk.study import Setup, Study, TrialId
+from imbalance_sk.study import Study
+from imbalance_sk.trials import Setup, TrialId
 
 _MOST_CONFIRMATIONS = 10
 _MOST_LISTED_CANDIDATES = 20_000
@@ -63,10 +64,10 @@ def promising_candidates(study: Study, n: int) -> Sequence[Candidate]:
     """Return up to `n` untried candidates that the study's model predicts best."""
     grid, predict = study.setup.grid, study.findings.analysis.predict
     if grid.is_crossed:
-        tried = study.ledger.codes[:, grid.varied]
+        tried = study.record.codes[:, grid.varied]
         return as_candidates(grid.complete(most_promising(predict, tried, grid.n_levels, n)))
     pool = grid.some_candidates(_MOST_LISTED_CANDIDATES, np.random.default_rng(0))
-    predicted, known = predict(pool[:, grid.varied]), set(study.ledger.candidates)
+    predicted, known = predict(pool[:, grid.varied]), set(study.record.candidates)
     ranked = pool[np.argsort(-predicted, kind="stable")[: np.count_nonzero(~np.isnan(predicted))]]
     return [candidate for candidate in as_candidates(ranked) if candidate not in known][:n]
 

@@ -20,7 +20,7 @@ from imbalance_sk.metrics import (
     Truth,
     tally_of,
 )
-from imbalance_sk.study import Question, Status, Trial, TrialId, status_of
+from imbalance_sk.trials import Question, Status, Trial, TrialId, status_of
 
 
 @dataclass(frozen=True)

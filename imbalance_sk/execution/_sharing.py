@@ -10,7 +10,7 @@ from imbalance_sk.design import Candidate
 from imbalance_sk.execution._experiment import Experiment
 from imbalance_sk.execution._steps import final_part, holds_sampler, is_stepwise
 from imbalance_sk.sampling import is_skipped
-from imbalance_sk.study import TrialId
+from imbalance_sk.trials import TrialId
 
 
 @dataclass

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from imbalance_sk._types import Estimator, Rows, Scorer
+from imbalance_sk.analysis import check_tunable
 from imbalance_sk.design import MOST_TRIALS
 from imbalance_sk.exceptions import AnovaWarning
 from imbalance_sk.metrics import Metric, RankingMetric
@@ -16,7 +17,7 @@ from imbalance_sk.model_selection._targets import (
     is_one_hot,
 )
 from imbalance_sk.stats import NO_ERROR_DF
-from imbalance_sk.study import Question, Setup, check_tunable
+from imbalance_sk.trials import Question, Setup
 
 
 def check_size(n_trials: int) -> None:

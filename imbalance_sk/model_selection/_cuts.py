@@ -10,7 +10,8 @@ from sklearn.model_selection import FixedThresholdClassifier
 from imbalance_sk._delegation import WrappedClassifier
 from imbalance_sk._labels import encode_labels
 from imbalance_sk._types import Estimator, Rows
-from imbalance_sk.study import Setup, class_shares, cut_class
+from imbalance_sk.analysis import class_shares, cut_class
+from imbalance_sk.trials import Setup
 
 
 class PriorShiftClassifier(WrappedClassifier):

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from imbalance_sk._types import Rows
+from imbalance_sk.analysis import with_error_scores
 from imbalance_sk.design import Grid
-from imbalance_sk.study import Study, with_error_scores
+from imbalance_sk.study import Study
 
 
 def _mean_and_spread(
@@ -21,29 +22,29 @@ def _mean_and_spread(
 
 def cv_results(study: Study, grid: Grid, keys: Mapping[str, str]) -> dict[str, Rows]:
     """`grid` holds the levels as objects, and `keys` maps the table's suffixes to metrics."""
-    ledger = study.ledger
-    ran, n_candidates = ledger.ran, len(ledger.candidates)
+    record = study.record
+    ran, n_candidates = record.ran, len(record.candidates)
     ran_split = np.asarray(ran.any(axis=2))
     table: dict[str, Rows] = {}
     for name in ("fit_time", "score_time"):
-        times = ledger.cube([getattr(trial, name) for trial in ledger.trials])
+        times = record.cube([getattr(trial, name) for trial in record.trials])
         summary = _mean_and_spread(
             times.reshape(n_candidates, -1), ran.reshape(n_candidates, -1), 1
         )
         table[f"mean_{name}"], table[f"std_{name}"] = summary
     for name in grid.parameters:
-        column = grid.column(name, ledger.codes, labels=False)
+        column = grid.column(name, record.codes, labels=False)
         levels = column.compressed().tolist()
         if levels and all(
             isinstance(level, int | float | np.number | np.bool_) for level in levels
         ):
             column = np.ma.MaskedArray(column.filled(levels[0]).tolist(), column.mask)
         table[f"param_{name}"] = column
-    table["params"] = [grid.params(candidate) for candidate in ledger.candidates]
+    table["params"] = [grid.params(candidate) for candidate in record.candidates]
 
     def by_split(metric: str) -> np.ndarray:
         return _mean_and_spread(
-            ledger.cube(with_error_scores(ledger, study.scores[metric])), ran, 2
+            record.cube(with_error_scores(record, study.scores[metric])), ran, 2
         )[0]
 
     with np.errstate(invalid="ignore"):  # error_score may be infinite
@@ -56,7 +57,7 @@ def cv_results(study: Study, grid: Grid, keys: Mapping[str, str]) -> dict[str, R
         for metric in study.metrics:
             if f"mean_test_{metric}" not in table:
                 table[f"mean_test_{metric}"] = _mean_and_spread(by_split(metric), ran_split, 1)[0]
-    planned = {trial.id.candidate for trial in ledger.planned().trials}
-    table["confirmation"] = np.array([c not in planned for c in ledger.candidates])
+    planned = {trial.id.candidate for trial in record.planned().trials}
+    table["confirmation"] = np.array([c not in planned for c in record.candidates])
     table["tied_with_best"] = study.findings.ties
     return table

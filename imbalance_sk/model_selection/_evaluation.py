@@ -12,10 +12,11 @@ from imbalance_sk._arguments import check_sample_weight
 from imbalance_sk._labels import encode_labels, locate_labels
 from imbalance_sk._rows import check_row_counts
 from imbalance_sk._types import Estimator, Rows, Scorer
+from imbalance_sk.analysis import Interval, fixed_model_intervals, offered_questions
 from imbalance_sk.execution import ClassPredictor, at_last_step
 from imbalance_sk.metrics import Metric, MissingPredictionsError, Predictions, Truth
 from imbalance_sk.model_selection._cuts import PriorShiftClassifier
-from imbalance_sk.study import Interval, Setup, fixed_model_intervals, offered_questions
+from imbalance_sk.trials import Setup
 
 
 def evaluate(

@@ -54,7 +54,7 @@ from imbalance_sk.model_selection._targets import (
     truth_of,
     without_unlabelled,
 )
-from imbalance_sk.study import Kind, Question, Setup, Target
+from imbalance_sk.trials import Kind, Question, Setup, Target
 
 _MOST_LISTED_UNDER_A_BUDGET = 20_000
 _LEAST_POOL = 4096

@@ -24,7 +24,7 @@ from imbalance_sk.execution import (
 )
 from imbalance_sk.model_selection._arguments import Arguments
 from imbalance_sk.model_selection._planning import Preparation
-from imbalance_sk.study import Kind
+from imbalance_sk.trials import Kind
 
 
 def _fixed_schedule(arguments: Arguments, preparation: Preparation) -> FullDesign | None:

@@ -9,6 +9,7 @@ from sklearn.base import RegressorMixin
 
 from imbalance_sk._arguments import check_sample_weight
 from imbalance_sk._types import Estimator, Rows, Scorer
+from imbalance_sk.analysis import check_metric_name, metric_for, name_of
 from imbalance_sk.execution import final_part
 from imbalance_sk.metrics import (
     LIKELIHOOD_RATIOS,
@@ -28,7 +29,7 @@ from imbalance_sk.metrics import (
 from imbalance_sk.model_selection._arguments import ScoringArgument
 from imbalance_sk.model_selection._routing import Params
 from imbalance_sk.model_selection._targets import class_sizes
-from imbalance_sk.study import Question, check_metric_name, metric_for, name_of
+from imbalance_sk.trials import Question
 
 Requested = dict[str, str | Scorer | None]
 """By name, what was given for each metric. None is the estimator's own `score`."""

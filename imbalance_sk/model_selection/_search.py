@@ -21,6 +21,7 @@ from imbalance_sk._delegation import DelegatedPrediction, delegated
 from imbalance_sk._types import Estimator, RandomState, Rows, Scorer
 from imbalance_sk.design import Design, ParamGrid
 from imbalance_sk.execution import Memory, Plan, Runner
+from imbalance_sk.io import Journal
 from imbalance_sk.model_selection._arguments import (
     Arguments,
     CvArgument,
@@ -36,7 +37,7 @@ from imbalance_sk.model_selection._scorers import as_scorer, requested_metrics
 from imbalance_sk.model_selection._warnings import check_some_finished, warn_of_findings
 from imbalance_sk.model_selection._winner import example_of, refit_winner, tuned_cut
 from imbalance_sk.stats import FactorialAnova
-from imbalance_sk.study import Journal, MetricArgument, Study
+from imbalance_sk.study import MetricArgument, Study
 
 
 def _of_study(read: Callable[[Study], object]) -> property:
@@ -225,11 +226,11 @@ class FactorialSearchCV(DelegatedPrediction, MetaEstimatorMixin, BaseEstimator):
                 runner.run(schedule_for(arguments, preparation, runner, started))
             finally:
                 self.study_ = runner.study()
-                self.design_ = grid.level_frame(self.study_.ledger.codes)
+                self.design_ = grid.level_frame(self.study_.record.codes)
             try:
                 self._conclude(arguments, preparation)
             finally:
-                runner.close_journal(self.study_.ledger.chosen)
+                runner.close_journal(self.study_.record.chosen)
         warn_of_findings(self.study_)
         if (cut := tuned_cut(self.study_)) is not None:
             self.threshold_ = cut
@@ -278,9 +279,9 @@ class FactorialSearchCV(DelegatedPrediction, MetaEstimatorMixin, BaseEstimator):
 
     def _conclude(self, arguments: Arguments, preparation: Preparation) -> None:
         study, scorers = self.study_, dict(preparation.scorers)
-        own_names = next((t.own_names for t in study.ledger.trials if t.own_names), ())
-        if isinstance(self.refit, str) and any(t.scores for t in study.ledger.trials):
-            scored = dict.fromkeys(name for t in study.ledger.trials for name in t.scores)
+        own_names = next((t.own_names for t in study.record.trials if t.own_names), ())
+        if isinstance(self.refit, str) and any(t.scores for t in study.record.trials):
+            scored = dict.fromkeys(name for t in study.record.trials for name in t.scores)
             check_option("refit", self.refit, [*preparation.experiment.scoring.questions, *scored])
         check_some_finished(study)
         self.multimetric_ = bool(own_names) or arguments.has_several_metrics

@@ -20,13 +20,14 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 
 from imbalance_sk._rows import count_rows
 from imbalance_sk._types import Rows, Splitter
+from imbalance_sk.analysis import perfect_score
 from imbalance_sk.exceptions import SamplingWarning
 from imbalance_sk.execution import Split
 from imbalance_sk.metrics import Truth
 from imbalance_sk.model_selection._arguments import CvArgument
 from imbalance_sk.model_selection._copies import oversampled_copies
 from imbalance_sk.model_selection._targets import class_sizes
-from imbalance_sk.study import Question, Target, perfect_score
+from imbalance_sk.trials import Question, Target
 
 _DEFAULT_SPLITS = 5
 

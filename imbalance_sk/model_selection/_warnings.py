@@ -4,21 +4,23 @@ import warnings
 
 from sklearn.exceptions import FitFailedWarning, UndefinedMetricWarning
 
+from imbalance_sk.analysis import unbeaten_baselines
 from imbalance_sk.exceptions import AnovaWarning, BaselineWarning, StudyError
 from imbalance_sk.reporting import COPIED_REPEATS, describe_trial, unmet_target
 from imbalance_sk.stats import NO_ERROR_DF
-from imbalance_sk.study import Status, Study, unbeaten_baselines
+from imbalance_sk.study import Study
+from imbalance_sk.trials import Status
 
 
 def check_some_finished(study: Study) -> None:
-    ledger = study.ledger
-    unfinished = ledger.has(Status.FAILED, Status.DIVERGED)
-    if ledger.candidates_with(unfinished).all():
+    record = study.record
+    unfinished = record.has(Status.FAILED, Status.DIVERGED)
+    if record.candidates_with(unfinished).all():
         what = "trials" if unfinished.all() else "candidates had a trial that"
-        first = describe_trial(study, ledger.trials[unfinished.argmax()])
+        first = describe_trial(study, record.trials[unfinished.argmax()])
         raise StudyError(f"All {what} failed or diverged. The first was {first}")
     if not study.findings.is_sound.any():
-        causes = (describe_trial(study, trial) for trial in ledger.trials if trial.message)
+        causes = (describe_trial(study, trial) for trial in record.trials if trial.message)
         raise StudyError(
             f"Every candidate's {study.metric} is NaN on some split. "
             f"{next(causes, 'Check the scorer.')}"
@@ -29,7 +31,7 @@ def warn_of_findings(study: Study) -> None:
     def warn(message: str, category: type[Warning]) -> None:
         warnings.warn(message, category, stacklevel=4)
 
-    trials, findings = study.ledger.trials, study.findings
+    trials, findings = study.record.trials, study.findings
     if failed := [trial for trial in trials if trial.status is Status.FAILED]:
         warn(
             f"{len(failed)} of {len(trials)} trials failed, so their candidates cannot win and "
@@ -51,7 +53,7 @@ def warn_of_findings(study: Study) -> None:
             or len(trials) > len(findings.means)
         ):
             warn(note, AnovaWarning)
-    if study.ledger.repeats_are_copies:
+    if study.record.repeats_are_copies:
         warn(COPIED_REPEATS, AnovaWarning)
     if (unmet := unmet_target(study)) is not None:
         warn(unmet, UndefinedMetricWarning)

@@ -4,10 +4,11 @@ import copy
 from collections.abc import Mapping, Sequence
 
 from imbalance_sk._types import Estimator
+from imbalance_sk.analysis import best_cut
 from imbalance_sk.design import ParamGrid
 from imbalance_sk.execution import Runner, Stage, as_resampling, honouring_ctrl_c
 from imbalance_sk.model_selection._cuts import at_cut
-from imbalance_sk.study import Study, best_cut
+from imbalance_sk.study import Study
 
 
 def example_of(estimator: Estimator, param_grid: ParamGrid) -> Estimator:
@@ -25,11 +26,11 @@ def example_of(estimator: Estimator, param_grid: ParamGrid) -> Estimator:
 def tuned_cut(study: Study) -> float | None:
     if study.setup.tuned_for is None:
         return None
-    return best_cut(study.ledger, study.findings.question, study.best_index)
+    return best_cut(study.record, study.findings.question, study.best_index)
 
 
 def refit_winner(runner: Runner, study: Study, cut: float | None) -> Estimator:
-    candidate = study.ledger.candidates[study.best_index]
+    candidate = study.record.candidates[study.best_index]
     features = runner.dispatcher.features_of(candidate)
     with honouring_ctrl_c():
         model = runner.experiment.refit(

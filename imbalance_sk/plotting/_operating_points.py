@@ -6,6 +6,12 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from imbalance_sk._arguments import check_option
+from imbalance_sk.analysis import (
+    OperatingPoints,
+    peers_of_winner,
+    question_for,
+    question_with_a_cut,
+)
 from imbalance_sk.plotting._canvas import (
     COLOURS,
     GREY,
@@ -18,14 +24,7 @@ from imbalance_sk.plotting._canvas import (
     wrapped,
 )
 from imbalance_sk.plotting._sources import StudyLike, study_of
-from imbalance_sk.study import (
-    MetricArgument,
-    OperatingPoints,
-    Study,
-    peers_of_winner,
-    question_for,
-    question_with_a_cut,
-)
+from imbalance_sk.study import MetricArgument, Study
 
 _MOST_CURVES = 5
 _FEWEST_ROWS_IN_A_BIN = 5
@@ -43,7 +42,7 @@ def _models(study: Study, factor: str | None) -> tuple[str, Mapping[str, Operati
     candidates[study.best_index] = "the winner" if own is None else f"{own} (the winner)"
     findings = study.findings
     return factor, {
-        label: OperatingPoints.of(findings.ledger, findings.question, candidate)
+        label: OperatingPoints.of(findings.record, findings.question, candidate)
         for candidate, label in candidates.items()
     }
 
@@ -119,8 +118,8 @@ def plot_threshold(
         question = question_with_a_cut(known.setup, question)
     elif not question.metric.reads_labels:
         raise ValueError(f"metric={question.name!r} has no threshold. Try 'minority_f1'.")
-    position = known.best_index if candidate is None else known.ledger.check_position(candidate)
-    model = OperatingPoints.of(known.findings.ledger, question, position)
+    position = known.best_index if candidate is None else known.record.check_position(candidate)
+    model = OperatingPoints.of(known.findings.record, question, position)
     profile, cuts = model.profile(), model.cuts(tuned_for=known.setup.tuned_for)
     ax = _square(ax, 1)
     ax.fill_between(

@@ -1,5 +1,6 @@
 """The report's first screen, for a reader who knows no statistics."""
 
+from imbalance_sk.analysis import SMALL_SHARE, Action, Recommendation
 from imbalance_sk.reporting._format import Names, Section
 from imbalance_sk.reporting._winner import (
     counts_lines,
@@ -9,7 +10,7 @@ from imbalance_sk.reporting._winner import (
     unmet_target,
 )
 from imbalance_sk.stats import Evidence
-from imbalance_sk.study import SMALL_SHARE, Action, Recommendation, Study
+from imbalance_sk.study import Study
 
 
 def _card_for(item: Recommendation, names: Names) -> tuple[str, str]:

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from imbalance_sk.analysis import Action
 from imbalance_sk.reporting._format import Names, counted, number
-from imbalance_sk.study import Action, Kind, Status, Study
+from imbalance_sk.study import Study
+from imbalance_sk.trials import Kind, Status
 
 COPIED_REPEATS = (
     "The repeats gave identical results, so they count as one and are no replicates. The estimator "
@@ -20,11 +22,11 @@ _MEANINGS = {
 
 
 def trouble_lines(study: Study) -> Iterator[str]:
-    ledger, grid, names = study.findings.ledger, study.setup.grid, Names(study)
+    record, grid, names = study.findings.record, study.setup.grid, Names(study)
     for status, meaning in _MEANINGS.items():
-        if not (marked := ledger.has(status)).any():
+        if not (marked := record.has(status)).any():
             continue
-        codes = ledger.codes[ledger.places[0, marked]]
+        codes = record.codes[record.places[0, marked]]
         shared = {
             grid.factors[i].name: grid.factors[i].labels[codes[0, i]]
             for i in grid.varied
@@ -34,40 +36,40 @@ def trouble_lines(study: Study) -> Iterator[str]:
         if shared:
             line += f" All have {names.settings(shared)}."
         if status is Status.FAILED:
-            line += f" First: {textwrap.shorten(ledger.trials[marked.argmax()].message, 300)}"
+            line += f" First: {textwrap.shorten(record.trials[marked.argmax()].message, 300)}"
         yield line
-    if unscored := [t for t in ledger.trials if t.status.is_finished and t.message]:
+    if unscored := [t for t in record.trials if t.status.is_finished and t.message]:
         first = textwrap.shorten(unscored[0].message, 300)
         yield f"{counted(len(unscored), 'trial')} lack a metric. First: {first}"
 
 
 def first_notes(study: Study) -> Iterator[str]:
     """What a reader must know before any verdict."""
-    ledger = study.ledger
+    record = study.record
     if study.is_partial:
-        n_used = len(study.findings.ledger.trials)
+        n_used = len(study.findings.record.trials)
         whole = (
             f" The verdicts use the {n_used:,} on whole splits."
-            if n_used < len(ledger.trials)
+            if n_used < len(record.trials)
             else ""
         )
         yield (
-            f"This study is partial: {len(ledger.trials):,} of {ledger.n_named:,} planned trials "
+            f"This study is partial: {len(record.trials):,} of {record.n_named:,} planned trials "
             f"have ended.{whole}"
         )
     yield from study.setup.notes
 
 
 def _budget_lines(study: Study) -> Iterator[str]:
-    setup, ledger = study.setup, study.ledger
-    n_all, n_tried = setup.grid.size, int(ledger.ran.any(axis=(1, 2)).sum())
+    setup, record = study.setup, study.record
+    n_all, n_tried = setup.grid.size, int(record.ran.any(axis=(1, 2)).sum())
     n_whole = n_all * setup.n_splits * setup.n_repeats
-    if setup.kind is not Kind.BUDGET or len(ledger.trials) == n_whole:
+    if setup.kind is not Kind.BUDGET or len(record.trials) == n_whole:
         return
     yield (
-        f"The budget left out {n_whole - len(ledger.trials):,} of the grid's {n_whole:,} trials, "
+        f"The budget left out {n_whole - len(record.trials):,} of the grid's {n_whole:,} trials, "
         f"and {n_all - n_tried:,} of its {n_all:,} candidates wholly. The ANOVA uses the "
-        f"{len(ledger.planned().trials):,} trials that were spread over the splits, not the race's."
+        f"{len(record.planned().trials):,} trials that were spread over the splits, not the race's."
     )
     margins = [item.high - item.gain for item in study.advice if not np.isnan(item.high)]
     if margins:
@@ -80,7 +82,7 @@ def _budget_lines(study: Study) -> Iterator[str]:
 def _error_lines(study: Study) -> Iterator[str]:
     findings, setup = study.findings.planned, study.setup
     analysis = findings.analysis
-    one_split = len(np.unique(findings.ledger.places[1])) == 1
+    one_split = len(np.unique(findings.record.places[1])) == 1
     weak = not any(evidence.is_shown for evidence in analysis.evidence) or any(
         item.action is Action.UNDECIDED and not item.evidence.is_shown for item in study.advice
     )
@@ -129,7 +131,7 @@ def caveat_lines(study: Study) -> Iterator[str]:
             "other rows than those that it labels."
         )
     yield from _error_lines(study)
-    if study.ledger.repeats_are_copies:
+    if study.record.repeats_are_copies:
         yield COPIED_REPEATS
     yield from _budget_lines(study)
     if analysis.added_interaction:
@@ -139,7 +141,7 @@ def caveat_lines(study: Study) -> Iterator[str]:
         )
     if analysis.screening:
         cause = "This is a screening design: it leaves"
-        if len(study.ledger.candidates) == study.setup.grid.size:
+        if len(study.record.candidates) == study.setup.grid.size:
             cause = "The candidates that finished leave"
         yield (
             f"{cause} no lack of fit, so an interaction that the model omits could pass for one "

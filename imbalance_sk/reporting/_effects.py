@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from imbalance_sk.analysis import Action, Recommendation, scored_alike
 from imbalance_sk.reporting._format import Names, Section, joined, number, span
 from imbalance_sk.stats import Evidence
-from imbalance_sk.study import Action, Recommendation, Study, scored_alike
+from imbalance_sk.study import Study
 
 
 def _lead(study: Study, item: Recommendation) -> str:

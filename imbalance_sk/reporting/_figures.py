@@ -73,7 +73,7 @@ def class_pictures(study: Study) -> Iterator[Picture]:
 
 
 def threshold_pictures(study: Study) -> Iterator[Picture]:
-    if study.setup.classes is None or not study.ledger.finished_trials_of(study.best_index):
+    if study.setup.classes is None or not study.record.finished_trials_of(study.best_index):
         return
     for caption, plot in (
         (

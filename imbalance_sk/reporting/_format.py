@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from imbalance_sk.design import Candidate
-from imbalance_sk.study import Study, Trial
+from imbalance_sk.study import Study
+from imbalance_sk.trials import Trial
 
 
 class Section(NamedTuple):
@@ -98,11 +99,11 @@ def describe_trial(study: Study, trial: Trial) -> str:
 
 
 def size_of(study: Study) -> str:
-    setup, ledger = study.setup, study.ledger
-    n_candidates, n_trials = len(ledger.candidates), len(ledger.trials)
+    setup, record = study.setup, study.record
+    n_candidates, n_trials = len(record.candidates), len(record.trials)
     splits, seeds = counted(setup.n_splits, "split"), counted(setup.n_repeats, "seed")
     if n_trials == n_candidates * setup.n_splits * setup.n_repeats:
         candidates = counted(n_candidates, "candidate")
         return f"{candidates} × {splits} × {seeds} = {counted(n_trials, 'trial')}"
-    n_tried = int(ledger.ran.any(axis=(1, 2)).sum())
+    n_tried = int(record.ran.any(axis=(1, 2)).sum())
     return f"{counted(n_trials, 'trial')} of {counted(n_tried, 'candidate')}, on {splits}"

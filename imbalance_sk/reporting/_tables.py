@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from imbalance_sk.analysis import advised_against, candidate_scores
 from imbalance_sk.metrics import ScorerMetric
 from imbalance_sk.reporting._format import listed, number, size_of
 from imbalance_sk.stats import Evidence
-from imbalance_sk.study import Kind, Status, Study, advised_against, candidate_scores
+from imbalance_sk.study import Study
+from imbalance_sk.trials import Kind, Status
 
 _MOST_ROWS = 200
 _MOST_CANDIDATES = 15
@@ -58,7 +60,7 @@ def anova_rows(table: pd.DataFrame, found: Sequence[Evidence]) -> Table:
 def other_anova_rows(study: Study) -> dict[str, Table]:
     """Users' own scorers and very large studies are slow to analyse, so those wait until asked."""
     tables: dict[str, Table] = {}
-    target, trials = study.setup.target, study.ledger.trials
+    target, trials = study.setup.target, study.record.trials
     if target and sum(len(target.tests[t.id.split]) for t in trials) > _MOST_PREDICTIONS:
         return tables
     for name, question in study.setup.questions.items():
@@ -75,12 +77,12 @@ def candidate_rows(study: Study) -> Table:
     scores = {"Rank": findings.ranks, study.metric: findings.means}
     if findings.table.shape[1] > 1 and study.setup.kind is not Kind.UNBLOCKED:
         scores["SD"] = np.ma.masked_invalid(findings.table).std(axis=1).filled(np.nan)
-    if len(set(n_trials := findings.ledger.ran.sum(axis=(1, 2)))) > 1:
+    if len(set(n_trials := findings.record.ran.sum(axis=(1, 2)))) > 1:
         scores["Trials"] = n_trials
     tied = np.where(advised_against(findings, study.advice), "yes, but has a level to avoid", "yes")
     ties = {"Tied with best": np.where(findings.ties, tied, "no")}
     levels = {
-        name: grid.column(name, findings.ledger.codes, labels=True).filled("").astype(str)
+        name: grid.column(name, findings.record.codes, labels=True).filled("").astype(str)
         for name in grid.parameters
     }
     frame = pd.concat([pd.DataFrame(scores | ties), pd.DataFrame(levels)], axis=1)
@@ -107,7 +109,7 @@ def class_rows(study: Study) -> Table:
 
 def trouble_rows(study: Study) -> Table:
     groups: dict[tuple[Status, tuple[int, ...]], list[str]] = {}
-    for trial in study.findings.ledger.trials:
+    for trial in study.findings.record.trials:
         if trial.status is not Status.OK or trial.message:
             groups.setdefault((trial.status, trial.id.candidate), []).append(trial.message)
     rows = [
@@ -125,8 +127,8 @@ def recipe_rows(study: Study) -> list[tuple[str, str]]:
     rows += [(str(f.name), "; ".join(map(str, f.levels))) for f in setup.grid.factors]
     design = "imported" if setup.kind is Kind.UNBLOCKED else setup.kind
     rows.append(("Design", f"{design}: {size_of(study)}"))
-    if setup.kind is Kind.FRACTIONAL and study.ledger.follow_ups:
-        rows.append(("Confirmation runs", str(len({n.candidate for n in study.ledger.follow_ups}))))
+    if setup.kind is Kind.FRACTIONAL and study.record.follow_ups:
+        rows.append(("Confirmation runs", str(len({n.candidate for n in study.record.follow_ups}))))
     rows += [
         ("Model", f"order {analysis.order}, {analysis.error} error"),
         *recipe.items(),

@@ -4,12 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from imbalance_sk.metrics import AtTarget
-from imbalance_sk.reporting._format import Names, counted, joined, number, span, whole_settings
-from imbalance_sk.study import (
+from imbalance_sk.analysis import (
     CutVerdict,
-    Kind,
-    Study,
     Survival,
     advised_against,
     best_cut,
@@ -18,6 +14,10 @@ from imbalance_sk.study import (
     minority_counts,
     unbeaten_baselines,
 )
+from imbalance_sk.metrics import AtTarget
+from imbalance_sk.reporting._format import Names, counted, joined, number, span, whole_settings
+from imbalance_sk.study import Study
+from imbalance_sk.trials import Kind
 
 
 def expectation(study: Study) -> str:
@@ -37,7 +37,7 @@ def counts_lines(study: Study) -> Iterator[str]:
         return
     if not (setup.tuned_for or is_one_sided(study.findings.question, target, setup.minority)):
         return
-    if (counts := minority_counts(study.findings.ledger, study.best_index)) is not None:
+    if (counts := minority_counts(study.findings.record, study.best_index)) is not None:
         rows = "rows" if target.truth.weights is None else "rows, by weight"
         yield (
             f"In the study's tests it finds {counts.found:,.0f} rare {rows}, misses "
@@ -69,10 +69,10 @@ def unmet_target(study: Study) -> str | None:
     findings = study.findings
     if not isinstance(metric := findings.question.metric, AtTarget):
         return None
-    scores = findings.scores[findings.ledger.places[0] == study.best_index]
+    scores = findings.scores[findings.record.places[0] == study.best_index]
     n_unmet, target = np.count_nonzero(scores == 0), f"{metric.fixed}={metric.target:g}"
     if study.setup.tuned_for == study.metric:
-        counts = minority_counts(findings.ledger, study.best_index)
+        counts = minority_counts(findings.record, study.best_index)
         if counts is not None and counts.found == 0:
             return (
                 f"No cut of the winner that finds a rare row meets {target}. The target is kept, "
@@ -96,14 +96,14 @@ def _cut_text(study: Study, cut: float) -> str:
 
 
 def best_lines(study: Study) -> Iterator[str]:
-    findings, ledger, winner = study.findings, study.ledger, study.best_index
-    candidate = ledger.candidates[winner]
+    findings, record, winner = study.findings, study.record, study.best_index
+    candidate = record.candidates[winner]
     confirming = study.setup.kind is Kind.FRACTIONAL and any(
-        n.candidate == candidate for n in ledger.follow_ups
+        n.candidate == candidate for n in record.follow_ups
     )
     yield whole_settings(study, candidate) + (" (a confirmation run)" if confirming else "")
-    if (tuned_for := study.setup.tuned_for) is not None and ledger.finished_trials_of(winner):
-        cut = best_cut(ledger, study.setup.questions[tuned_for], winner)
+    if (tuned_for := study.setup.tuned_for) is not None and record.finished_trials_of(winner):
+        cut = best_cut(record, study.setup.questions[tuned_for], winner)
         yield f"It predicts with {_cut_text(study, cut)}."
     line = f"Its {study.metric} is {number(study.best_score)}"
     if baselines := findings.baselines:
@@ -115,7 +115,7 @@ def best_lines(study: Study) -> Iterator[str]:
             )
         else:
             line += f", against a baseline of {joined(texts.values())}"
-    if ledger.chosen is None:
+    if record.chosen is None:
         yield f"{line}. That score is optimistic, since it was selected as the best."
     else:
         yield f"{line}. Your refit function chose it, so nothing is subtracted for its selection."
@@ -153,7 +153,7 @@ def cut_lines(study: Study, *, only_news: bool) -> Iterator[str]:
     if gain.low > 0:
         model = "the winner"
         if verdict.candidate != study.best_index:
-            model = names.of_candidate(study.ledger.candidates[verdict.candidate])
+            model = names.of_candidate(study.record.candidates[verdict.candidate])
         yield (
             f"Moving the threshold raises {metric} by {number(gain.value)}"
             f"{span(gain.low, gain.high)}: {model}, with {_cut_text(study, verdict.cut)}."

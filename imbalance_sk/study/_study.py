@@ -14,24 +14,36 @@ import pandas as pd
 from imbalance_sk._arguments import check_option
 from imbalance_sk._levels import Label
 from imbalance_sk._types import Estimator, Rows, Scorer
+from imbalance_sk.analysis import (
+    ConfusionMatrices,
+    CutVerdict,
+    Findings,
+    Interval,
+    Recommendation,
+    View,
+    confusion_of,
+    expected_score,
+    judge_cuts,
+    lacking_error,
+    mean_baselines,
+    prediction_table,
+    question_for,
+    recommend,
+    trial_scores,
+    trial_table,
+    tuned,
+)
 from imbalance_sk.exceptions import AnovaWarning
+from imbalance_sk.io import (
+    OptunaStudy,
+    record_from_cv_results,
+    record_from_frame,
+    record_from_journal,
+    record_from_optuna,
+)
 from imbalance_sk.metrics import MissingPredictionsError, Tally, report_of
 from imbalance_sk.stats import FactorialAnova
-from imbalance_sk.study._advice import Recommendation, recommend
-from imbalance_sk.study._classes import ConfusionMatrices, confusion_of
-from imbalance_sk.study._cut_verdict import CutVerdict, judge_cuts
-from imbalance_sk.study._cv_results import ledger_from_cv_results
-from imbalance_sk.study._expected import Interval, expected_score
-from imbalance_sk.study._findings import Findings, View
-from imbalance_sk.study._frames import ledger_from_frame
-from imbalance_sk.study._journal._reader import ledger_from_journal
-from imbalance_sk.study._ledger import Ledger
-from imbalance_sk.study._optuna import OptunaStudy, ledger_from_optuna
-from imbalance_sk.study._questions import question_for
-from imbalance_sk.study._scoring import lacking_error, mean_baselines, trial_scores
-from imbalance_sk.study._setup import Setup
-from imbalance_sk.study._tables import prediction_table, trial_table
-from imbalance_sk.study._thresholds import tuned
+from imbalance_sk.trials import Record, Setup
 
 MetricArgument = str | Scorer | None
 _ADVICE_COLUMNS = [
@@ -75,12 +87,12 @@ class Study:
 
     presenter: ClassVar[Presenter]
 
-    def __init__(self, ledger: Ledger, evaluation: pd.DataFrame | None = None) -> None:
-        self.ledger, self.evaluation = ledger, evaluation
+    def __init__(self, record: Record, evaluation: pd.DataFrame | None = None) -> None:
+        self.record, self.evaluation = record, evaluation
 
-    def __reduce__(self) -> tuple[type[Self], tuple[Ledger, pd.DataFrame | None]]:
+    def __reduce__(self) -> tuple[type[Self], tuple[Record, pd.DataFrame | None]]:
         """Leave out all that can be computed again."""
-        return type(self), (replace(self.ledger), self.evaluation)
+        return type(self), (replace(self.record), self.evaluation)
 
     @classmethod
     def from_journal(cls, path: str | PathLike[str], study: int = -1) -> Self:
@@ -96,7 +108,7 @@ class Study:
         -------
         Study
         """
-        return cls(ledger_from_journal(path, study))
+        return cls(record_from_journal(path, study))
 
     @classmethod
     def from_cv_results(
@@ -122,7 +134,7 @@ class Study:
         -------
         Study
         """
-        return cls(ledger_from_cv_results(source, metric, overlap))
+        return cls(record_from_cv_results(source, metric, overlap))
 
     @classmethod
     def from_optuna(cls, study: OptunaStudy, *, objective: int = 0) -> Self:
@@ -139,7 +151,7 @@ class Study:
         -------
         Study
         """
-        return cls(ledger_from_optuna(study, objective))
+        return cls(record_from_optuna(study, objective))
 
     @classmethod
     def from_frame(
@@ -173,14 +185,14 @@ class Study:
         Study
         """
         return cls(
-            ledger_from_frame(
+            record_from_frame(
                 frame, metric, factors, split=split, overlap=overlap, minimize=minimize
             )
         )
 
     @property
     def setup(self) -> Setup:
-        return self.ledger.setup
+        return self.record.setup
 
     @property
     def metric(self) -> str:
@@ -195,20 +207,20 @@ class Study:
     @property
     def is_partial(self) -> bool:
         """Whether the study was stopped early, or is still running."""
-        return self.ledger.is_partial
+        return self.record.is_partial
 
     @functools.cached_property
     def _view(self) -> View:
         name = self.setup.tuned_for
-        return View(self.ledger, None if name is None else self.setup.questions[name])
+        return View(self.record, None if name is None else self.setup.questions[name])
 
     @functools.cached_property
-    def _all_trials(self) -> Ledger:
+    def _all_trials(self) -> Record:
         """Every trial, also of a split that is half done, at the study's cuts."""
         view = self._view
-        if self.ledger.comparable() is self.ledger:
-            return view.ledger
-        return tuned(self.ledger, view.tuned_for) if view.tuned_for else self.ledger
+        if self.record.comparable() is self.record:
+            return view.record
+        return tuned(self.record, view.tuned_for) if view.tuned_for else self.record
 
     @functools.cached_property
     def findings(self) -> Findings:
@@ -247,7 +259,7 @@ class Study:
             question = replace(question, name=f"other_{question.name}")
         questions = {**self.setup.questions, question.name: question}
         setup = replace(self.setup, questions=questions, primary=question.name)
-        other = type(self)(replace(self.ledger, setup=setup, chosen=None))
+        other = type(self)(replace(self.record, setup=setup, chosen=None))
         # An evaluation is of one fitted model.
         if self.evaluation is not None and other.best_index == self.best_index:
             other.evaluation = self.evaluation
@@ -267,10 +279,10 @@ class Study:
         -------
         Study
         """
-        ledger = self.ledger
+        record = self.record
         if chosen is not None:
-            ledger = replace(ledger, chosen=ledger.check_position(chosen))
-        other = type(self)(ledger, evaluation)
+            record = replace(record, chosen=record.check_position(chosen))
+        other = type(self)(record, evaluation)
         vars(other).update(_view=self._view, findings=self.findings)
         return other
 
@@ -314,12 +326,12 @@ class Study:
     @property
     def best_index(self) -> int:
         """The winner's number in `results["candidate"]`."""
-        return self.findings.highest if self.ledger.chosen is None else self.ledger.chosen
+        return self.findings.highest if self.record.chosen is None else self.record.chosen
 
     @property
     def best_params(self) -> dict[str, Label]:
         """The winner's levels, as their labels."""
-        return self.setup.grid.labels(self.ledger.candidates[self.best_index])
+        return self.setup.grid.labels(self.record.candidates[self.best_index])
 
     @property
     def best_score(self) -> float:
@@ -357,7 +369,7 @@ class Study:
         else:
             question = question_for(self.setup, metric)
             findings = Findings(
-                View(self.ledger, question if threshold == "tune" else None), question
+                View(self.record, question if threshold == "tune" else None), question
             )
         if findings is self.findings and order is None and error is None:
             return findings.analysis
@@ -397,7 +409,7 @@ class Study:
 
     @functools.cached_property
     def _expected(self) -> Interval:
-        return expected_score(self.findings, self.best_index, selected=self.ledger.chosen is None)
+        return expected_score(self.findings, self.best_index, selected=self.record.chosen is None)
 
     def expected_score(self, metric: MetricArgument = None) -> Interval:
         """Estimate what the winner will score on new rows, allowing for its having been selected.
@@ -414,15 +426,15 @@ class Study:
         """
         if (findings := self.findings_of(metric)) is self.findings:
             return self._expected
-        selected = self.ledger.chosen is None and findings.highest == self.best_index
+        selected = self.record.chosen is None and findings.highest == self.best_index
         return expected_score(findings, self.best_index, selected=selected)
 
     @functools.cached_property
     def cut_verdict(self) -> CutVerdict | None:
-        return judge_cuts(self.ledger, self.findings, self.best_index, self.advice)
+        return judge_cuts(self.record, self.findings, self.best_index, self.advice)
 
     def _position_of(self, candidate: int | None) -> int:
-        return self.best_index if candidate is None else self.ledger.check_position(candidate)
+        return self.best_index if candidate is None else self.record.check_position(candidate)
 
     def predictions(self, candidate: int | None = None) -> pd.DataFrame:
         """Return a candidate's predictions for the rows that it was tested on.
@@ -507,6 +519,6 @@ class Study:
         return self.presenter.notebook(self)
 
     def __repr__(self) -> str:
-        n_candidates, n_trials = len(self.ledger.candidates), len(self.ledger.trials)
+        n_candidates, n_trials = len(self.record.candidates), len(self.record.trials)
         state = "partial study" if self.is_partial else "study"
         return f"<{state} of {self.metric}: {n_candidates:,} candidates, {n_trials:,} trials>"

@@ -1,0 +1,58 @@
+"""Studies from a journal's lines alone: version 1's, and those whose folder is lost."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from imbalance_sk.io._journal._lines import Entry
+from imbalance_sk.io._outside import MOST_SPLITS_TAKEN_AS_FOLDS, grid_of_settings, outside_record
+from imbalance_sk.metrics import METRIC_NAMES
+from imbalance_sk.trials import Record, Status, TrialId
+
+
+def _place(entry: Entry) -> tuple[str, int, int]:
+    return repr(sorted(entry.params.items())), entry.trial.id.split, entry.trial.id.repeat
+
+
+def group_into_studies(entries: Sequence[Entry]) -> list[list[Entry]]:
+    """Begin a new study where the seed or the metrics change, or a finished trial comes again."""
+    studies: list[dict[tuple[str, int, int], Entry]] = []
+    current: tuple[object, ...] = ()
+    metrics: tuple[str, ...] = ()
+    for entry in entries:
+        # Version 1 knew only one grid, so other parameters mean another study.
+        signature = entry.study_seed, entry.version == 1 and sorted(entry.params)
+        names = tuple(entry.trial.scores)
+        earlier = studies[-1].get(_place(entry)) if studies else None
+        again = earlier and earlier.key != entry.key and earlier.trial.status is not Status.FAILED
+        if signature != current or again or (names and metrics and names != metrics):
+            studies.append({})
+            current, metrics = signature, ()
+        metrics = names or metrics
+        studies[-1][_place(entry)] = entry
+    return [list(study.values()) for study in studies]
+
+
+def bare_record(entries: Sequence[Entry], cause: str) -> Record:
+    grid, candidates = grid_of_settings([entry.params for entry in entries])
+    trials = [
+        replace(entry.trial, id=TrialId(candidate, *entry.trial.id[1:]))
+        for entry, candidate in zip(entries, candidates, strict=True)
+    ]
+    metrics = list(dict.fromkeys(name for trial in trials for name in trial.scores)) or ["score"]
+    primary = next((name for name in metrics if name not in METRIC_NAMES), "macro_f1")
+    n_splits = max(trial.id.split for trial in trials) + 1
+    notes = [f"{cause} It does not name its primary metric, so {primary} is taken."]
+    overlap = None
+    if n_splits > MOST_SPLITS_TAKEN_AS_FOLDS:
+        overlap = 0.25
+        notes.append(f"Its {n_splits} splits are taken to test a fifth of the rows each.")
+    record = outside_record(grid, trials, metrics, primary, overlap=overlap, notes=notes)
+    setup = replace(record.setup, seed=entries[-1].study_seed, versions=entries[-1].libraries)
+    if cells := [int(trial.confusion.cells.max()) for trial in trials if trial.confusion]:
+        note = "Classes are numbered in the order of their sorted labels."
+        classes = np.arange(math.isqrt(max(cells)) + 1)
+        setup = replace(setup, classes=classes, notes=(*setup.notes, note))
+    return replace(record, setup=setup)
