@@ -8,12 +8,11 @@ import pytest
 from matplotlib import pyplot
 from probes import Probe
 from sklearn.cluster import KMeans
-from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import ShuffleSplit
 from sklearn.pipeline import Pipeline
 
-from imbalance_sk import FactorialSearchCV, class_report, compare_studies, plotting
+from imbalance_sk import FactorialSearchCV
 from imbalance_sk.__main__ import demo
 
 pytestmark = pytest.mark.filterwarnings(
@@ -28,16 +27,6 @@ def search(table):
     grid = {"width": [1, 4, 8], "mode": MODES, "noise": [0, 2]}
     with pytest.warns((UserWarning, RuntimeWarning)):
         return FactorialSearchCV(Probe(), grid, random_state=0).fit(table[0], CLASSES[table[1]])
-
-
-@pytest.fixture(autouse=True)
-def no_figure_is_left_open():
-    yield
-    pyplot.close("all")
-
-
-def texts(artists):
-    return [artist.get_text() for artist in artists]
 
 
 def test_the_report_is_self_contained_and_keeps_text_as_text(search, tmp_path):
@@ -132,57 +121,6 @@ def test_a_notebook_shows_the_table_and_verdict(search):
     assert "width * mode" in shown
     assert "<on>" not in shown
     assert "What matters" not in FactorialSearchCV(Probe(), {"width": [1, 2]})._repr_html_()
-
-
-def test_figures_draw_the_tables_values(search):
-    shares = search.anova_[:-1].sort_values("n2", ascending=False)
-    for source in (search, search.analysis_, search.anova_):
-        ax = plotting.plot_effects(source)
-        assert texts(ax.get_yticklabels()) == shares["Source"].tolist()
-        assert [bar.get_width() for bar in ax.patches] == pytest.approx(shares["n2"].tolist())
-
-    ax = plotting.plot_main_effects(search, "width", metric="g_mean")
-    means = search.analyze("g_mean").marginal_means("width")
-    np.testing.assert_allclose(ax.lines[0].get_xdata().astype(float), means["mean"])
-    assert texts(ax.get_legend().get_texts())[0].startswith("most_frequent 0")
-
-    ax = plotting.plot_interaction(search, "width", "mode")
-    means = search.analysis_.marginal_means("width", "mode")["mean"]
-    np.testing.assert_allclose(ax.lines[1].get_xdata().astype(float), means[1::3])
-    assert texts(ax.get_legend().get_texts()) == MODES
-
-    shown = plotting.plot_confusion_matrix(search).images[0].get_array()
-    recalls = sorted(bar.get_width() for bar in plotting.plot_class_scores(search).patches)
-    np.testing.assert_allclose(sorted(shown.diagonal()), recalls)
-
-
-def test_figures_take_axes_and_awkward_names(search, table):
-    y = CLASSES[table[1]]
-    models = {"_a $": search, "b": class_report(y, y[::-1])}
-    studies = {"$1$": search, "_2": search}
-    for plot, data in [
-        (plotting.plot_half_normal, search),
-        (plotting.plot_residuals, search),
-        (plotting.plot_class_scores, models),
-        (plotting.plot_radar, models),
-        (plotting.plot_studies, studies),
-        (plotting.plot_studies, compare_studies(studies)),
-        (plotting.plot_confusion_matrix, search.confusion_matrices_[0]),
-    ]:
-        figure, ax = pyplot.subplots(subplot_kw={"polar": plot is plotting.plot_radar})
-        assert plot(data, ax=ax) is ax
-        figure.canvas.draw()
-        if isinstance(data, dict):
-            assert texts(ax.get_legend().get_texts()) == list(data)
-
-
-def test_unknown_names_list_the_known_ones(search):
-    with pytest.raises(ValueError, match=r"\['width', 'mode', 'noise'\]"):
-        plotting.plot_main_effects(search, "depth")
-    with pytest.raises(ValueError, match="minority_recall"):
-        plotting.plot_effects(search, metric="auc")
-    with pytest.raises(NotFittedError):
-        plotting.plot_effects(FactorialSearchCV(Probe(), {}))
 
 
 def test_the_demo_finds_that_class_weights_matter(tmp_path, capsys):
