@@ -21,6 +21,10 @@ Design: TypeAlias = str | Sequence[Mapping[str, object]] | pd.DataFrame
 
 MOST_TRIALS = 1_000_000
 _MOST_FRACTION_RUNS = 4096
+# Runs beyond the model's parameters measure its lack of fit.
+_PARAMETERS_PER_SPARE_RUN, _LEAST_SPARE_RUNS = 3, 6
+# A default fraction may have this many times its runs, to reach the size of a regular one.
+_PRICE_OF_ORTHOGONALITY = 1.5
 
 
 def make_design(
@@ -102,13 +106,11 @@ def _full(grid: Grid) -> np.ndarray:
 
 
 def _fraction(grid: Grid, n_runs: int | None, order: int, rng: np.random.Generator) -> np.ndarray:
-    n_levels, least = grid.n_levels, grid.n_parameters(order)
     if n_runs is None:
-        n_runs = min(grid.size, max(least + 6, math.ceil(least * 4 / 3)))
-        power_of_two = 1 << (n_runs - 1).bit_length()
-        sizes = [power_of_two] if power_of_two <= 1.5 * n_runs else []
+        n_runs = _default_size(grid, order)
+        regular_size = 2 ** math.ceil(math.log2(n_runs))
     else:
-        sizes = [check_integer("n_runs", n_runs)]
+        n_runs = regular_size = check_integer("n_runs", n_runs)
         _check_size(f"n_runs={n_runs}", n_runs, grid, order)
         if n_runs > grid.size:
             raise ValueError(f"n_runs={n_runs} exceeds the grid. Pass at most {grid.size}.")
@@ -120,22 +122,31 @@ def _fraction(grid: Grid, n_runs: int | None, order: int, rng: np.random.Generat
             f"Lower n_runs or order={order}, or use fewer levels."
         )
     if not grid.is_crossed:
+        # An exchange changes one factor at a time, which can leave a list of grids.
         pool = grid.some_candidates(_MOST_FRACTION_RUNS, rng)
         picks = itertools.islice(spread_order(grid, pool, order, 1), n_runs)
         return np.unique(pool[[row for row, _ in picks]], axis=0)
-    chosen = (
-        regular_fraction(len(n_levels), sizes[0], order) if sizes and max(n_levels) == 2 else None
-    )
+    chosen = None
+    if max(grid.n_levels) == 2 and regular_size <= _PRICE_OF_ORTHOGONALITY * n_runs:
+        chosen = regular_fraction(len(grid.n_levels), regular_size, order)
     if chosen is None:
-        chosen = optimal_fraction(n_levels, n_runs, order, rng)
+        chosen = optimal_fraction(grid.n_levels, n_runs, order, rng)
     return grid.complete(np.unique(chosen, axis=0))
 
 
+def _default_size(grid: Grid, order: int) -> int:
+    n_parameters = grid.n_parameters(order)
+    n_spare = max(_LEAST_SPARE_RUNS, math.ceil(n_parameters / _PARAMETERS_PER_SPARE_RUN))
+    return min(n_parameters + n_spare, grid.size)
+
+
 def _check_size(given: str, n_runs: int, grid: Grid, order: int) -> None:
-    if n_runs < (least := grid.n_parameters(order)):
+    least = grid.n_parameters(order)
+    if n_runs < least:
+        smaller_model = "a lower order or fewer levels" if order > 1 else "fewer levels"
         raise ValueError(
             f"{given}, too few for the model of order={order}, which needs at least {least}. "
-            f"Add runs, or use {'a lower order or ' if order > 1 else ''}fewer levels."
+            f"Add runs, or use {smaller_model}."
         )
 
 

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from imbalance_sk._model_matrix import full_grid
-from imbalance_sk.design._optimal import neighbours
 
 _LARGEST_LISTED_GRID = 5000
 _BEAM = 50
@@ -29,3 +28,11 @@ def most_promising(
             return np.array(best, dtype=np.intp).reshape(-1, len(n_levels))
         expanded.update(frontier)
         pool = np.vstack([neighbours(np.array(run), n_levels) for run in frontier])
+
+
+def neighbours(run: np.ndarray, n_levels: Sequence[int]) -> np.ndarray:
+    """Return the runs that differ from `run` in at most one factor."""
+    factors = np.repeat(np.arange(len(n_levels)), n_levels)
+    near = np.tile(run, (len(factors), 1))
+    near[np.arange(len(factors)), factors] = np.concatenate([np.arange(n) for n in n_levels])
+    return near

@@ -1,4 +1,7 @@
-"""An order of trials in which every beginning is a good blocked design."""
+"""An order of trials in which every beginning is a good blocked design.
+
+A journal resumes a budget by this order, so a change to it makes stored trials train again.
+"""
 
 from collections.abc import Iterator
 
@@ -10,6 +13,7 @@ from imbalance_sk.design._grid import Grid
 _MAIN_RIDGE, _INTERACTION_RIDGE = 0.01, 4.0
 # The determinant alone would let the first trials all share one level of a small factor.
 _PRICE_OF_IMBALANCE = 0.02
+# A step takes the square of the columns in time, so a larger model loses its highest order.
 _MOST_COLUMNS = 1500
 
 
@@ -21,23 +25,40 @@ def spread_order(
     Blocks take turns, and no candidate comes again before the others have had their turn. Each
     step adds the most to the determinant of the information matrix, so a longer design extends a
     shorter one, and a larger budget can reuse a smaller one's trials.
+
+    Parameters
+    ----------
+    grid : Grid
+    pool : ndarray of shape (n_candidates, n_factors)
+        The level codes of the candidates, in random order, which breaks ties.
+    order : int
+        The highest interaction in the model.
+    n_blocks : int
+        The number of splits, or of seeds where there is one split.
+
+    Yields
+    ------
+    row, block : int
     """
     while order > 1 and grid.n_parameters(order) > _MOST_COLUMNS:
         order -= 1
-    matrix = grid.model_matrix(order)
-    rows = matrix(pool[:, grid.varied])[:, 1:]
-    ridge = [
-        _MAIN_RIDGE if len(term) == 1 else _INTERACTION_RIDGE
-        for term, columns in matrix.columns.items()
-        if term
-        for _ in columns
-    ]
-    n_columns = len(ridge)
-    inverse = np.diag(1 / np.array([*ridge, *[_MAIN_RIDGE] * n_blocks]))
+    matrix, codes = grid.model_matrix(order), pool[:, grid.varied]
+    # The blocks' means take the intercept's place, after the columns of the effects.
+    rows = matrix(codes)[:, 1:]
+    n_columns = rows.shape[1]
+    ridge = np.full(n_columns + n_blocks, _MAIN_RIDGE)
+    for term, columns in matrix.columns.items():
+        if len(term) > 1:
+            ridge[columns - 1] = _INTERACTION_RIDGE
+    inverse = np.diag(1 / ridge)
+    # By candidate: the variance of its prediction without a block's mean, its trials so far, and
+    # how far its levels have had more than their share of all trials.
     leverage = np.square(rows) @ inverse.diagonal()[:n_columns]
+    n_uses, overuse = np.zeros(len(pool)), np.zeros(len(pool))
     used = np.zeros((n_blocks, len(pool)), dtype=bool)
-    n_uses, overuse = np.zeros((2, len(pool)))
-    codes, fair_shares = pool[:, grid.varied], 1 / np.array(grid.n_levels)
+    fair_shares = 1 / np.array(grid.n_levels)
+
+    # The products use einsum, since BLAS would wake its threads for each of them.
     for step in range(used.size):
         block = step % n_blocks
         own = inverse[n_columns + block]
@@ -47,12 +68,13 @@ def spread_order(
         # Rounded so that ties, which are many, do not hang on the last bits of a product.
         best = int(np.where(turn == turn.min(), gains.round(6), -np.inf).argmax())
         yield best, block
+
         used[block, best] = True
         n_uses[best] += 1
         both_exist = (codes >= 0) & (codes[best] >= 0)
         overuse += np.einsum("ij,ij->i", (codes == codes[best]) - fair_shares, both_exist)
+        # The Sherman-Morrison formula, for the new trial's row.
         row = np.append(rows[best], np.arange(n_blocks) == block)
-        # einsum, since BLAS would wake its threads for each of these small products.
         change = np.einsum("ij,j", inverse, row)
         change /= np.sqrt(1 + change @ row)
         inverse -= np.outer(change, change)
