@@ -142,6 +142,7 @@ class Experiment:
             fitted=shared.fitted if self.scoring.model_scorers else (None,) * shared.depth,
             fit_seconds=seconds_a_row * len(train),
             test_seconds=seconds_a_row * len(test),
+            runtime=shared.runtime,
         )
 
     def _features(self, rows: np.ndarray, train: np.ndarray) -> Rows:

@@ -8,7 +8,7 @@ ends the model counts as one more step, after the pipeline's leading ones.
 import contextlib
 import copy
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -19,6 +19,7 @@ from sklearn.utils.metadata_routing import process_routing
 
 from imbalance_sk._labels import encode_labels
 from imbalance_sk._rows import count_rows, has_rows
+from imbalance_sk._runtime import note_runtime, noting_runtime
 from imbalance_sk._types import Estimator, Rows
 from imbalance_sk.sampling import (
     ResampledClassifier,
@@ -49,6 +50,8 @@ class Stage:
     """Whether a scorer will use the fitted steps, and must be the first to."""
     has_all_rows: bool = False
     """Whether `X` is not one split's training rows, but all."""
+    runtime: dict[str, str] = field(default_factory=dict)
+    """What the networks among the fitted steps ran on."""
 
     def copy(self) -> Self:
         """Copy all that a later step or a scorer could change."""
@@ -109,6 +112,13 @@ def check_samplers(model: Estimator, X: Rows) -> None:
 
 def advance(model: Estimator, stage: Stage, depth: int) -> Stage:
     """Fit the steps from `stage.depth` up to `depth`."""
+    with noting_runtime() as runtime:
+        note_runtime(stage.runtime)
+        stage = _fit_steps(model, stage, depth)
+    return replace(stage, runtime=runtime)
+
+
+def _fit_steps(model: Estimator, stage: Stage, depth: int) -> Stage:
     n_leading, last = final_part(model)
     for name, step in model.steps[stage.depth : min(depth, n_leading)] if n_leading else ():
         if is_sampler(step):
@@ -145,13 +155,14 @@ def finish(model: Estimator, stage: Stage) -> tuple[Estimator, Estimator, Stage]
     """Fit the rest. Return the whole model, its last step, and the data as that step sees it."""
     model = as_resampling(model)
     n_leading, step = final_part(model)
+    note_runtime(stage.runtime)
     whole = last = step
     end = stage
     if stage.depth > n_leading:
         assert isinstance(step, ResampledClassifier)
         fit_resampled(step, stage.fitted[-1], stage.X, stage.y, stage.params)
     elif is_stepwise(model):
-        end = stage = advance(model, stage, n_leading)
+        end = stage = _fit_steps(model, stage, n_leading)
         if not is_skipped(step):
             params, trail = _final_params(model, stage), RowTrail(count_rows(stage.X))
             inner = replace(stage, params=params, trail=trail, depth=0, fitted=())

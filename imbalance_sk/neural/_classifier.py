@@ -17,7 +17,7 @@ from imbalance_sk.exceptions import DivergenceError
 from imbalance_sk.neural._augment import Augmenter
 from imbalance_sk.neural._batches import LabelledRows
 from imbalance_sk.neural._callbacks import NamedCallback, prepare_callbacks
-from imbalance_sk.neural._devices import resolve_device, resolve_precision
+from imbalance_sk.neural._devices import note_hardware, resolve_device, resolve_precision
 from imbalance_sk.neural._examples import Examples
 from imbalance_sk.neural._images import Images
 from imbalance_sk.neural._inputs import Layout, Rows, Standardizer, as_rows
@@ -26,7 +26,7 @@ from imbalance_sk.neural._memory import naming_batch_size, rows_a_pass
 from imbalance_sk.neural._net import BatchNet
 from imbalance_sk.neural._network import build_network, lend_generator
 from imbalance_sk.neural._optimizers import optimizer_arguments
-from imbalance_sk.neural._runtime import keep_freed_pages, seeded_globally, within_thread_budget
+from imbalance_sk.neural._process import keep_freed_pages, seeded_globally, within_thread_budget
 from imbalance_sk.neural._settings import check_settings, normalised_layers
 from imbalance_sk.neural._stopping import Scorer, check_scoring, validation_score
 from imbalance_sk.neural._training import Plan, Training, Validation
@@ -321,6 +321,7 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
         standardizer = Standardizer.fit(layout, train.X, train.rows)
 
         with within_thread_budget(), naming_batch_size(self.batch_size, layout.row_shape):
+            note_hardware(device, precision)
             images = Images(train.X, standardizer, device, keep=True)
             rows, validation = train.in_batches(images, self.batch_size), None
             if valid is not None:
@@ -482,10 +483,6 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
                 f"A callback stopped training at update {training.step}, before class_weight "
                 f"applied. Lower reweight_after, which is {self.reweight_after}."
             )
-
-    def _runtime_facts(self) -> dict[str, str]:
-        device = resolve_device(self.device)
-        return {"device": device.type, "precision": resolve_precision(self.precision, device)}
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

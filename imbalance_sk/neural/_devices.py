@@ -7,6 +7,7 @@ import threading
 
 import torch
 
+from imbalance_sk._runtime import note_runtime
 from imbalance_sk._threads import thread_budget
 
 PRECISIONS = ("auto", "float32", "bfloat16")
@@ -65,3 +66,9 @@ def resolve_precision(precision: str, device: torch.device) -> str:
         return precision
     features = torch.cpu.get_capabilities() if device.type == "cpu" else {}
     return "bfloat16" if features.get("avx512_bf16") or features.get("amx_bf16") else "float32"
+
+
+def note_hardware(device: torch.device, precision: str) -> None:
+    """Tell the trial in progress what a network is running on, since each fact moves results."""
+    threads = str(torch.get_num_threads())
+    note_runtime({"device": device.type, "precision": precision, "torch threads": threads})

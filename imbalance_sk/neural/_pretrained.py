@@ -14,9 +14,9 @@ from sklearn.utils import Tags
 
 from imbalance_sk._arguments import check_integer, check_number, check_option
 from imbalance_sk.neural._backbone import Backbone
-from imbalance_sk.neural._devices import resolve_device
+from imbalance_sk.neural._devices import note_hardware, resolve_device
 from imbalance_sk.neural._inputs import Layout, Rows, as_rows
-from imbalance_sk.neural._runtime import keep_freed_pages, within_thread_budget
+from imbalance_sk.neural._process import keep_freed_pages, within_thread_budget
 
 # Resizing in floats leaves values a little outside their range.
 _OVERSHOOT = 0.01
@@ -112,6 +112,7 @@ class PretrainedFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         # Small results kept between large maps would stop the heap from reusing their memory.
         features = np.empty((array.shape[0], network.n_features), np.float32)
         with within_thread_budget(), torch.inference_mode():
+            note_hardware(device, "float32")
             for start in range(0, array.shape[0], self.batch_size):
                 rows = slice(start, start + self.batch_size)
                 pixels = layout.pixels(array, rows)
@@ -147,9 +148,6 @@ class PretrainedFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
     @property
     def _n_features_out(self) -> int:
         return self.network_.n_features
-
-    def _runtime_facts(self) -> dict[str, str]:
-        return {"device": resolve_device(self.device).type}
 
     def __getstate__(self) -> dict[str, object]:
         """Store the weights for the CPU, so that the pickle loads on any machine."""

@@ -10,12 +10,17 @@ import pytest
 import torch
 from joblib import Parallel, delayed
 from scipy import sparse
+from sklearn.ensemble import VotingClassifier
+from sklearn.pipeline import make_pipeline
 from test_cnn import Viewing, proba, tiny
 from torch import nn
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from imbalance_sk.neural import _classifier, _devices, _images, _runtime
+from imbalance_sk import PretrainedFeatures, ResampledClassifier
+from imbalance_sk._runtime import noting_runtime
+from imbalance_sk.execution import versions_for
+from imbalance_sk.neural import _classifier, _devices, _images, _process
 
 META = torch.device("meta")
 
@@ -124,8 +129,27 @@ def pretend_gpus(patch, kind, count):
 def test_auto_takes_whichever_gpu_there_is(kind, monkeypatch):
     pretend_gpus(monkeypatch, kind, 1)
     assert _devices.resolve_device("auto") == torch.device(kind, 0)
-    facts = tiny(precision="auto")._runtime_facts()
-    assert facts == {"device": kind, "precision": "float32"}
+    assert _devices.resolve_precision("auto", torch.device(kind)) == "float32"
+
+
+def test_a_fit_notes_what_it_really_ran_on(fit_on_meta, digits):
+    X, y = digits[0][:60], digits[1][:60] % 2
+    with noting_runtime() as noted:
+        fit_on_meta(X, y, max_epochs=1, precision="float32")
+    threads = str(torch.get_num_threads())
+    assert noted == {"device": "meta", "precision": "float32", "torch threads": threads}
+
+
+def test_all_networks_inside_a_model_are_noted(digits):
+    members = [(name, tiny(precision=name, max_steps=1)) for name in ("float32", "bfloat16")]
+    with noting_runtime() as noted:
+        ResampledClassifier(None, VotingClassifier(members)).fit(*digits)
+    assert (noted["device"], noted["precision"]) == ("cpu", "bfloat16 and float32")
+
+
+def test_planning_asks_for_no_device(monkeypatch):
+    monkeypatch.delattr(torch.accelerator, "current_accelerator")
+    assert "torch" in versions_for([make_pipeline(PretrainedFeatures(), tiny(device="auto"))])
 
 
 def test_workers_take_turns_among_the_gpus(monkeypatch):
@@ -145,7 +169,7 @@ def test_seeding_touches_one_gpu_only(monkeypatch):
     monkeypatch.setattr(torch.cuda, "get_rng_state", lambda device: "before")
     monkeypatch.setattr(torch.cuda, "set_rng_state", lambda *call: touched.append(call))
     monkeypatch.setattr(torch, "Generator", lambda device: on_cpu)
-    with _runtime.seeded_globally(5, torch.device("cuda:2")):
+    with _process.seeded_globally(5, torch.device("cuda:2")):
         assert on_cpu.initial_seed() == torch.initial_seed() == 5
     assert [str(device) for _, device in touched] == ["cuda:2", "cuda:2"]
     assert touched[-1][0] == "before"
