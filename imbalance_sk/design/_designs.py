@@ -155,7 +155,8 @@ def _check_estimable(grid: Grid, candidates: np.ndarray, order: int) -> None:
     # On a busy machine, threads would wait for each other far longer than they work.
     with threadpool_limits(1, user_api="blas"):
         _, _, unseen = decompose(matrix(candidates[:, grid.varied]))
-    if terms := confounded_terms(matrix, unseen):
+    terms = confounded_terms(matrix, unseen)
+    if terms:
         names = [term_name(term, [factor.name for factor in grid.varied_factors]) for term in terms]
         raise ValueError(
             f"The design confounds the effects {names}: it cannot tell them apart. Add candidates "

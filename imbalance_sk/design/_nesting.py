@@ -12,6 +12,9 @@ LevelsByParameter = Mapping[str, Sequence[Level]]
 Product = tuple[tuple[int, ...], ...]
 """One grid of a list: by factor, the codes that it uses, which are (-1,) for an absent one."""
 
+# Every combination of keys up to this size is tried as the parents, so it must stay small.
+_MOST_PARENTS = 4
+
 
 class _Parameter:
     """One key, with the grids grouped by the levels that they give it."""
@@ -25,11 +28,13 @@ class _Parameter:
         self.groups = list(groups.values())
         self.group_of = {i: number for number, group in enumerate(self.groups) for i in group}
         self.levels = list({x.identity: x for levels in self.by_grid for x in levels}.values())
-        self.tells_grids_apart = (
-            len(groups) > 1 and all(groups) and sum(map(len, groups)) == len(self.levels)
-        )
+        self.groups_that_set_it = [group for group in self.groups if self.by_grid[group[0]]]
+        is_in_every_grid = all(self.by_grid)
+        groups_share_no_level = sum(map(len, groups)) == len(self.levels)
+        self.tells_grids_apart = len(groups) > 1 and is_in_every_grid and groups_share_no_level
 
     def codes(self, among: Sequence[Level], grids: Sequence[int]) -> list[tuple[int, ...]]:
+        """Return, by grid, its levels' positions in `among`, or (-1,) outside `grids`."""
         position = {level.identity: i for i, level in enumerate(among)}
         return [
             tuple(position[level.identity] for level in levels) if i in grids else (-1,)
@@ -49,6 +54,7 @@ def factors_of(grids: Sequence[LevelsByParameter]) -> tuple[list[Factor], list[P
     parents = _choose_parents(parameters, len(grids))
     entries: list[tuple[Factor, list[tuple[int, ...]]]] = []
     if parents is None:
+        # No key tells the grids apart, so a factor that sets nothing stands for them.
         name = "grid" if "grid" not in names else "(grid)"
         levels = _grid_levels(parameters, len(grids))
         stand_in = _Parameter(name, [{name: [level]} for level in levels])
@@ -60,15 +66,17 @@ def factors_of(grids: Sequence[LevelsByParameter]) -> tuple[list[Factor], list[P
             factor = Factor.of(parameter.name, parameter.levels)
             entries.append((factor, parameter.codes(parameter.levels, everywhere)))
             continue
-        groups = [group for group in parameter.groups if parameter.by_grid[group[0]]]
+        groups = parameter.groups_that_set_it
         n_varied = sum(len(parameter.by_grid[group[0]]) > 1 for group in groups)
         for group in groups:
             levels = parameter.by_grid[group[0]]
+            # Only where two factors of one key could be confused does a name tell its place.
             plain_name = len(groups) == 1 or (n_varied == 1 and len(levels) > 1)
             parent = next(parent for parent in parents if parent.decides(group))
             factor = _nested(Factor.of(parameter.name, levels), parent, group, plain_name)
             entries.append((factor, parameter.codes(levels, group)))
-    return [factor for factor, _ in entries], list(zip(*(c for _, c in entries), strict=True))
+    codes_by_factor = [codes for _, codes in entries]
+    return [factor for factor, _ in entries], list(zip(*codes_by_factor, strict=True))
 
 
 def _nested(factor: Factor, parent: _Parameter, group: Sequence[int], plain_name: bool) -> Factor:
@@ -84,22 +92,27 @@ def _choose_parents(parameters: Sequence[_Parameter], n_grids: int) -> list[_Par
     """Return keys whose levels cross to give exactly the grids, or None if there are none."""
 
     def preference(parameter: _Parameter) -> tuple[bool, bool, int]:
+        """Put first a step whose own settings vary, then a key of names, then the fewest levels."""
         owns_others = any(str(p.name).startswith(f"{parameter.name}__") for p in parameters)
         numeric = all(isinstance(level.value, Number) for level in parameter.levels)
         return not owns_others, numeric, len(parameter.levels)
 
     def splits_into_grids(parents: Sequence[_Parameter]) -> bool:
         places = {tuple(parent.group_of[i] for parent in parents) for i in range(n_grids)}
-        if not len(places) == math.prod(len(parent.groups) for parent in parents) == n_grids:
+        n_combinations = math.prod(len(parent.groups) for parent in parents)
+        if len(places) != n_grids or n_combinations != n_grids:
             return False
         varying = (p for p in parameters if len(p.groups) > 1)
-        groups = (group for p in varying for group in p.groups if p.by_grid[group[0]])
+        groups = (group for p in varying for group in p.groups_that_set_it)
         return all(any(parent.decides(group) for parent in parents) for group in groups)
 
     possible = sorted((p for p in parameters if p.tells_grids_apart), key=preference)
-    sizes = range(min(n_grids.bit_length(), 5))
-    choices = (c for size in sizes for c in itertools.combinations(possible, size))
-    return next((list(choice) for choice in choices if splits_into_grids(choice)), None)
+    # Each parent at least doubles the number of grids.
+    for size in range(min(int(math.log2(n_grids)), _MOST_PARENTS) + 1):
+        for choice in itertools.combinations(possible, size):
+            if splits_into_grids(choice):
+                return list(choice)
+    return None
 
 
 def _grid_levels(parameters: Sequence[_Parameter], n_grids: int) -> list[Level]:

@@ -8,7 +8,8 @@ import math
 
 import numpy as np
 
-_MOST_ATTEMPTS = 512
+# Each polynomial costs a pass over all runs, and the useful ones come early.
+_MOST_POLYNOMIALS = 512
 
 
 def regular_fraction(n_factors: int, n_runs: int, order: int) -> np.ndarray | None:
@@ -18,7 +19,8 @@ def regular_fraction(n_factors: int, n_runs: int, order: int) -> np.ndarray | No
         return None
     best = None
     for resolution in range(2 * order + 1, n_factors + 1):
-        if (vectors := _independent_vectors(n_factors, n_bits, resolution)) is None:
+        vectors = _independent_vectors(n_factors, n_bits, resolution)
+        if vectors is None:
             break
         best = vectors
     if best is None:
@@ -31,21 +33,40 @@ def _independent_vectors(n_factors: int, n_bits: int, resolution: int) -> list[i
     if resolution % 2 == 0:
         # Folding over a design of odd resolution raises it by one.
         half = _independent_vectors(n_factors - 1, n_bits - 1, resolution - 1)
-        return None if half is None else [2 * vector + 1 for vector in (0, *half)]
+        if half is None:
+            return None
+        return [2 * vector + 1 for vector in (0, *half)]
     size = 2**n_bits
+    # Hamming's bound: the sums of few vectors must all differ, so they must fit among the runs.
     if sum(math.comb(n_factors, k) for k in range(resolution // 2 + 1)) > size:
         return None
-    everything = np.arange(size)
-    # Powers of x modulo a polynomial give the cyclic codes, among them the largest fractions.
-    for polynomial in range(size + 1, 2 * size, 2)[:_MOST_ATTEMPTS]:
-        fewest_addends = np.where(everything == 0, 0, resolution)
-        vectors: list[int] = []
-        power = 1
-        while (free := fewest_addends > resolution - 2).any():
-            vectors.append(power if free[power] else int(free.argmax()))
-            if len(vectors) == n_factors:
-                return vectors
-            with_new = fewest_addends[everything ^ vectors[-1]] + 1
-            fewest_addends = np.minimum(fewest_addends, with_new)
-            power = min(2 * power, 2 * power ^ polynomial)
+    for polynomial in range(size + 1, 2 * size, 2)[:_MOST_POLYNOMIALS]:
+        vectors = _choose_greedily(n_factors, size, resolution, polynomial)
+        if vectors is not None:
+            return vectors
     return None
+
+
+def _choose_greedily(
+    n_factors: int, size: int, resolution: int, polynomial: int
+) -> list[int] | None:
+    """Take the next power of x modulo `polynomial` if it keeps the resolution, or any that does.
+
+    Such powers give the cyclic codes, among them the largest fractions.
+    """
+    everything = np.arange(size)
+    # By vector, the fewest chosen vectors that sum to it.
+    fewest_addends = np.where(everything == 0, 0, resolution)
+    vectors: list[int] = []
+    power = 1
+    while len(vectors) < n_factors:
+        is_free = fewest_addends > resolution - 2
+        if not is_free.any():
+            return None
+        vector = power if is_free[power] else int(is_free.argmax())
+        vectors.append(vector)
+        fewest_addends = np.minimum(fewest_addends, fewest_addends[everything ^ vector] + 1)
+        power *= 2
+        if power >= size:
+            power ^= polynomial
+    return vectors

@@ -17,7 +17,8 @@ from imbalance_sk.design import Candidate, Grid
 @functools.lru_cache(maxsize=1024)
 def derived_seed(seed: int, *path: int) -> int:
     """Return an independent seed for a place in the study, such as a split and a repeat."""
-    return int(np.random.SeedSequence(seed, spawn_key=path).generate_state(1)[0] >> 1)
+    state = np.random.SeedSequence(seed, spawn_key=path).generate_state(1)[0]
+    return int(state >> 1)  # 31 bits, since some libraries take only signed integers
 
 
 @dataclass(frozen=True)
@@ -42,9 +43,11 @@ class Candidates:
     def seeded(self, candidate: Candidate, seed: int, *, replace: bool) -> Estimator:
         model = self.build(candidate)
         # Listing a model's parameters costs as much as a cheap fit, so it is done once.
-        if (key := (candidate, replace)) not in self._seed_offsets:
+        key = candidate, replace
+        if key not in self._seed_offsets:
             self._seed_offsets[key] = self.seeds(model, 0, replace=replace)
-        if offsets := self._seed_offsets[key]:
+        offsets = self._seed_offsets[key]
+        if offsets:
             model.set_params(**{name: (seed + offset) % 2**31 for name, offset in offsets.items()})
         return model
 
@@ -56,6 +59,7 @@ class Candidates:
             or any(map(is_estimator, [known.get(str(f.parameter)), *f.levels]))
             for f in self.grid.factors
         ]
+        # Of any other factor, it matters only whether it is set.
         structures = np.where(structural, candidates, candidates >= 0)
         firsts = np.unique(structures, axis=0, return_index=True)[1]
         return [self._checked(tuple(candidates[i])) for i in sorted(firsts)]
@@ -66,6 +70,7 @@ class Candidates:
             return self.build(candidate)
         except (ValueError, AttributeError, TypeError):
             model, params = clone(self.estimator), self.grid.params(candidate)
+            # Set one at a time, each step before its own settings, to find the name at fault.
             for name in sorted(params, key=lambda name: (name != "steps", str(name).count("__"))):
                 try:
                     _with_params(model, {name: params[name]})
@@ -78,9 +83,10 @@ class Candidates:
         known = model.get_params()
         owner = known.get(str(name).rpartition("__")[0], model)
         fix = self._nested_advice(name) or suggestion(name, known)
+        if not fix:
+            fix = f" Its parameters: {sorted(known)}."
         return ValueError(
-            f"Invalid parameter {name!r} in param_grid: {owner!r} has no such setting."
-            f"{fix or f' Its parameters: {sorted(known)}.'}"
+            f"Invalid parameter {name!r} in param_grid: {owner!r} has no such setting.{fix}"
         )
 
     def _nested_advice(self, name: str) -> str:
@@ -92,6 +98,7 @@ class Candidates:
         parent = parents[-1]
         prefix = f"{parent.parameter}__"
         children = [str(f.parameter) for f in factors if str(f.parameter).startswith(prefix)]
+        # The parent's levels, by the settings that they lack.
         groups: dict[tuple[str, ...], list[object]] = {}
         for level in parent.levels:
             own = level.get_params() if is_estimator(level) else {}  # type: ignore[attr-defined]
@@ -99,15 +106,12 @@ class Candidates:
             groups.setdefault(lacked, []).append(level)
         if all(name in lacked for lacked in groups):
             return ""
-        grids = [
-            {f.parameter: levels if f is parent else list(f.levels) for f in factors}
-            for levels in groups.values()
-        ]
-        lines = (
-            " ".join(repr({k: v for k, v in grid.items() if k not in lacked}).split())
-            for grid, lacked in zip(grids, groups, strict=True)
-        )
-        listed = "".join(f"    {line},\n" for line in lines)
+        listed = ""
+        for lacked, levels in groups.items():
+            grid = {f.parameter: list(f.levels) for f in factors if f.parameter not in lacked}
+            grid[parent.parameter] = levels
+            on_one_line = " ".join(repr(grid).split())
+            listed += f"    {on_one_line},\n"
         return f" Only some levels have it, so pass a list of grids:\n[\n{listed}]"
 
 
