@@ -76,7 +76,9 @@ def p_values(study):
 def false_alarms(scenario, seeds):
     warnings.simplefilter("ignore")
     studies = (draw_study(scenario, seed) for seed in seeds)
-    p, scores = zip(*((p_values(s), np.nanmean(s.findings.means)) for s in studies), strict=True)
+    p, scores = zip(
+        *((p_values(s), np.nanmean(s.analysed.findings.means)) for s in studies), strict=True
+    )
     shares = (np.array(p) < ALPHA).mean(axis=0)
     names = ("rows", "replicate", "rows, a * b")
     return asdict(scenario) | dict(zip(names, shares, strict=True)) | {"score": np.mean(scores)}
@@ -96,11 +98,13 @@ def ties(scenario, seeds):
     warnings.simplefilter("ignore")
     n, rows = 2 * scenario.n_levels, []
     for seed in seeds:
-        real = draw_study(scenario, seed, lead=5 / scenario.n_rare**0.5).findings
+        real = draw_study(scenario, seed, lead=5 / scenario.n_rare**0.5).analysed.findings
         rows.append(
             {
-                "all equal": draw_study(scenario, seed).findings.ties.mean(),
-                "27 stuck": draw_study(scenario, seed, n_stuck=27).findings.ties[:n].mean(),
+                "all equal": draw_study(scenario, seed).analysed.findings.ties.mean(),
+                "27 stuck": draw_study(scenario, seed, n_stuck=27)
+                .analysed.findings.ties[:n]
+                .mean(),
                 "one better": real.ties[:2].mean(),
                 "set size": real.ties.sum(),
                 "pooled set size": pooled_ties(real.table).sum(),

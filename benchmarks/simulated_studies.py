@@ -13,9 +13,9 @@ from sklearn import model_selection
 
 from imbalance_sk.design import Grid
 from imbalance_sk.execution import spread_size, spread_trials
-from imbalance_sk.metrics import Confusion, Definition, Predictions, Truth
+from imbalance_sk.metrics import Confusion, Predictions, Truth, metric_for
 from imbalance_sk.study import Study
-from imbalance_sk.trials import Kind, Question, Record, Setup, Status, Target, Trial, TrialId
+from imbalance_sk.trials import SCHEMES, Record, Setup, Status, Trial, TrialId
 
 CLASSES = np.arange(2)
 
@@ -135,19 +135,21 @@ def draw_study(scenario, seed, *, lead=0.0, n_stuck=0):
     if n_stuck:
         grid = Grid.of({"candidate": range(len(codes) + n_stuck)})
         codes = grid.all_candidates()
-    metric = Definition(scenario.metric).metric(CLASSES, (1,))
+    truth = Truth(y, CLASSES, units=units)
     training = np.array([np.bincount(y[train]) for train, _ in splits])
     setup = Setup(
         grid,
-        {"score": Question("score", metric)},
+        {"score": metric_for(scenario.metric, truth, (1,)).named("score")},
         "score",
-        Kind.BUDGET if scenario.budget else Kind.FULL,
+        SCHEMES["budget" if scenario.budget else "full"],
         len(splits),
         scenario.n_seeds,
         sum(len(test) for _, test in splits) / training.sum(),
-        Target(Truth(y, CLASSES), tuple(test for _, test in splits), training, units),
-        CLASSES,
-        (1,),
+        truth,
+        tuple(test for _, test in splits),
+        training,
+        classes=CLASSES,
+        minority=(1,),
         tuned_for="score" if scenario.tune else None,
     )
     candidates = list(map(tuple, codes.tolist()))

@@ -67,7 +67,7 @@ def questions():
         search, X, y = instant_study(n_rows, (10, 5, 4))
         study = search.fit(X, y).study_
         for name, metric in metrics.items():
-            scoring = seconds(study.findings_of, metric)
+            scoring = seconds(study.analysed.findings_of, metric)
             yield {
                 "rows": n_rows,
                 "metric": name,
@@ -77,7 +77,7 @@ def questions():
     search, X, y = instant_study(10_000, (2, 2, 2))
     scorer = make_scorer(top_k_accuracy_score, k=1, response_method="predict_proba")
     study = search.fit(X, y).study_
-    scoring = seconds(study.findings_of, scorer)
+    scoring = seconds(study.analysed.findings_of, scorer)
     yield {
         "rows": 10_000,
         "metric": "a user's, of probabilities; 40 trials",

@@ -21,6 +21,18 @@ def _plain(value: object) -> Any:
     return value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value
 
 
+def plain_copy(value: object) -> object:
+    """Copy None, a number, a string, or a list, tuple or dict of those; else raise TypeError."""
+    value = _plain(value)
+    if value is None or type(value) in (bool, int, float, str):
+        return value
+    if type(value) is dict:
+        return {plain_copy(key): plain_copy(item) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(map(plain_copy, value))
+    raise TypeError(f"{type(value).__name__} is no plain value.")
+
+
 def level_key(level: Any) -> tuple[object, object]:
     """Return a key that equal levels share. 1, 1.0 and True differ, as they do to estimators."""
     level = _plain(level)

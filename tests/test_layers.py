@@ -14,10 +14,10 @@ MAY_IMPORT = {
     "trials": BASE,
     "io": BASE | {"trials"},
     "analysis": BASE | {"trials"},
-    "study": BASE | {"trials", "io", "analysis"},
-    "plotting": BASE | {"trials", "analysis", "study"},
-    "reporting": BASE | {"trials", "analysis", "study", "plotting"},
-    "execution": BASE | {"trials", "io", "analysis", "study"},
+    "execution": BASE | {"trials", "io", "analysis"},
+    "plotting": BASE | {"trials", "analysis"},
+    "reporting": BASE | {"trials", "analysis", "plotting"},
+    "study": BASE | {"trials", "io", "analysis", "reporting"},
     "model_selection": BASE | {"trials", "io", "analysis", "study", "reporting", "execution"},
 }
 

@@ -144,7 +144,7 @@ class _Adviser:
                 "worst": labels[worst],
                 "gain": gain,
                 "low": gain - margin,
-                "high": min(gain + margin, max(gain, np.ptp(self.findings.question.metric.bounds))),
+                "high": min(gain + margin, max(gain, np.ptp(self.findings.metric.bounds))),
                 "pair": cells[[best, worst]],
             }
         if level >= 0:

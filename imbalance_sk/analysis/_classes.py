@@ -1,4 +1,4 @@
-"""Results class by class, and whether the winner beats guessing."""
+"""Results class by class."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -7,9 +7,6 @@ import numpy as np
 import pandas as pd
 
 from imbalance_sk._types import Rows
-from imbalance_sk.analysis._findings import Findings
-from imbalance_sk.analysis._questions import offered_questions, perfect_score
-from imbalance_sk.analysis._scoring import mean_baselines, trial_scores
 from imbalance_sk.metrics import Confusion
 from imbalance_sk.trials import Record
 
@@ -21,7 +18,7 @@ class ConfusionMatrices(Sequence[np.ndarray]):
     """
 
     def __init__(self, classes: np.ndarray, trials: Iterable[Confusion | None]) -> None:
-        self.classes = classes
+        self.classes = classes.copy()
         self._trials = list(trials)
         weighted = any(t is not None and t.counts.dtype.kind == "f" for t in self._trials)
         self.dtype = np.dtype(float if weighted else np.int64)
@@ -56,21 +53,21 @@ class ConfusionMatrices(Sequence[np.ndarray]):
 
 def confusion_of(record: Record, candidate: int) -> pd.DataFrame:
     """Return a candidate's matrix, in which a row that several trials tested counts once."""
-    classes, target = record.setup.classes, record.setup.target
+    setup, classes = record.setup, record.setup.classes
     if classes is None:
         raise ValueError("Per-class results need a study of a classifier, run by this library.")
     trials = [trial for trial in record.finished_trials_of(candidate) if trial.confusion]
     matrix = ConfusionMatrices(classes, (t.confusion for t in trials)).total(range(len(trials)))
-    if target is None:
+    if setup.truth is None:
         if (n_seeds := len({trial.id.repeat for trial in trials})) > 1:
             matrix = matrix / n_seeds
     elif trials:
-        rows = np.concatenate([target.tests[trial.id.split] for trial in trials])
+        rows = np.concatenate([setup.tests[trial.id.split] for trial in trials])
         if len(distinct := np.flatnonzero(np.bincount(rows))) < len(rows):
-            truth, totals = target.truth.take(distinct), matrix.sum(axis=1, keepdims=True)
+            truth, totals = setup.truth.take(distinct), matrix.sum(axis=1, keepdims=True)
             sizes = np.bincount(truth.values, truth.weights, len(classes))[:, None]
             matrix = matrix * sizes / np.where(totals > 0, totals, 1)
-    return pd.DataFrame(matrix, classes, classes)
+    return pd.DataFrame(matrix, classes.copy(), classes.copy())
 
 
 class MinorityCounts(NamedTuple):
@@ -101,31 +98,3 @@ def minority_counts(record: Record, candidate: int) -> MinorityCounts | None:
     rare = np.isin(np.arange(len(matrix)), record.setup.minority)
     found, flagged = matrix.diagonal()[rare].sum(), matrix[np.ix_(~rare, rare)].sum()
     return MinorityCounts(found, matrix[rare].sum() - found, flagged, matrix[~rare].sum() - flagged)
-
-
-def candidate_scores(findings: Findings, candidate: int) -> pd.DataFrame:
-    """Return a candidate's `mean` on every metric that the study offers, beside the baselines'."""
-    setup, codes = findings.setup, findings.record.candidates[candidate]
-    own = findings.record.where(lambda trial: trial.id.candidate == codes)
-    kept = own.trials and all(trial.predictions is not None for trial in own.trials)
-    rows = {
-        name: {"mean": trial_scores(own, question).mean(), **mean_baselines(setup, question)}
-        for name, question in offered_questions(
-            setup, own.trials[0].load() if kept else None
-        ).items()
-    }
-    return pd.DataFrame.from_dict(rows, orient="index")
-
-
-def unbeaten_baselines(findings: Findings, winner: int) -> list[str]:
-    """Return the guesses that the winner does not beat, the best first."""
-    baselines = findings.baselines
-    unbeaten = [kind for kind, v in baselines.items() if v >= findings.means[winner] - 1e-12]
-    if "always_rare" in unbeaten and (target := findings.setup.target) is not None:
-        # Nothing beats it under recall, so there only behaving like it counts.
-        perfect = perfect_score(findings.question, target, target.tested)
-        counts = minority_counts(findings.record, winner)
-        unbeatable = baselines["always_rare"] >= perfect - 1e-12
-        if unbeatable and counts is not None and counts.false_positive_rate <= 0.5:
-            unbeaten.remove("always_rare")
-    return sorted(unbeaten, key=lambda kind: -baselines[kind])

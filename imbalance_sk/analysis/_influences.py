@@ -7,12 +7,12 @@ import numpy as np
 from scipy import sparse
 
 from imbalance_sk.analysis._jackknife import only_counts_cells, values_by_bundle, values_by_cell
-from imbalance_sk.analysis._questions import score_labels
+from imbalance_sk.analysis._metrics import score_labels
 from imbalance_sk.analysis._scoring import loaded_chunks
-from imbalance_sk.analysis._units import bundled, unit_strata, units_of
+from imbalance_sk.analysis._units import bundled, unit_strata
 from imbalance_sk.metrics import Metric, MissingPredictionsError, Predictions, Truth
 from imbalance_sk.stats import Influences
-from imbalance_sk.trials import Question, Record, Status, Target
+from imbalance_sk.trials import Record, Status
 
 # Past this many influences, the units of large classes are bundled at random. That leaves the
 # variance unbiased, and bounds time and memory.
@@ -21,6 +21,8 @@ _LEAST_BUNDLES, _MOST_BUNDLES = 64, 2000
 _MOST_UNITS = 20_000
 _JACKKNIFE_BUNDLES = 24
 _MOST_JACKKNIFE_STRATA = 4
+# Rows that choose one another's thresholds move the score twice. The factor is from simulation.
+_TUNING_INFLATION = 1.15
 
 
 def _numbered(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -81,60 +83,61 @@ class _Block:
     """By candidate and stratum; NaN where a candidate did not run."""
 
 
-def influences_of(record: Record, question: Question, scores: np.ndarray) -> Influences | None:
+def influences_of(
+    record: Record, metric: Metric, scores: np.ndarray, *, is_tuned: bool = False
+) -> Influences | None:
     """Return a row for each candidate, or None where the predictions cannot give the metric.
 
     Blocks are numbered as `record.blocks`. A trial without a score, or one that diverged, has no
     influence.
     """
-    target = record.setup.target
+    setup = record.setup
     used = record.has(Status.OK, Status.STUCK) & ~np.isnan(scores)
     trials = [record.trials[i] for i in np.flatnonzero(used)]
-    if target is None or not trials or any(trial.predictions is None for trial in trials):
+    if setup.truth is None or not trials or any(trial.predictions is None for trial in trials):
         return None
-    if type(question.metric) is Metric:
+    if metric.needs_model:
         return None
     try:
-        blocks = _blocks(record, target, question, used)
+        blocks = _blocks(record, metric, used)
     except MissingPredictionsError:
         return None
     _centre_lone_units(list(blocks.values()))
     numbers = sorted(blocks)
     units = np.concatenate([blocks[j].rows.units for j in numbers])
-    strata = unit_strata(units_of(target)[target.tested], target.truth.strata[target.tested])
+    strata = unit_strata(setup.truth.row_units[setup.tested], setup.truth.strata[setup.tested])
+    matrix = np.hstack([blocks[j].influences for j in numbers])
+    if is_tuned and metric.reads_labels:
+        matrix *= _TUNING_INFLATION
     return Influences(
-        np.hstack([blocks[j].influences for j in numbers]),
+        matrix,
         units,
         np.repeat(numbers, [len(blocks[j].rows.units) for j in numbers]),
-        _flip(record, target, question, np.where(used, scores, np.nan)),
+        _flip(record, metric, np.where(used, scores, np.nan)),
         int(np.count_nonzero(strata == strata[strata >= 0].min())),
     )
 
 
-def _blocks(
-    record: Record, target: Target, question: Question, used: np.ndarray
-) -> dict[int, _Block]:
-    metric, n_candidates = question.metric, len(record.candidates)
+def _blocks(record: Record, metric: Metric, used: np.ndarray) -> dict[int, _Block]:
+    setup, n_candidates = record.setup, len(record.candidates)
     first = record.trials[int(used.argmax())]
     by_cell = not metric.has_gradients and only_counts_cells(
-        metric, target.truth_for(question, target.tests[first.id.split]), first.load()
+        metric, setup.truth_for(metric, setup.tests[first.id.split]), first.load()
     )
-    units, strata = _units_and_strata(
-        record, target, jackknife=not (metric.has_gradients or by_cell)
-    )
+    units, strata = _units_and_strata(record, jackknife=not (metric.has_gradients or by_cell))
     candidates, block_of = record.places[0], record.blocks
     n_trials = np.zeros((n_candidates, block_of.max() + 1))
     np.add.at(n_trials, (candidates, block_of), 1)
     blocks: dict[int, _Block] = {}
     for split, positions in record.by_split(used):
-        test = target.tests[split]
-        truth = target.truth_for(question, test)
+        test = setup.tests[split]
+        truth = setup.truth_for(metric, test)
         rows = _SplitRows(metric, truth, units[test], strata[test], by_cell)
         for j in np.unique(block_of[positions]).tolist():
             means = np.full((n_candidates, len(rows.present)), np.nan)
             means[candidates[positions[block_of[positions] == j]]] = 0
             blocks[j] = _Block(rows, np.zeros((n_candidates, len(rows.units))), means)
-        for chunk, models in loaded_chunks(record, positions, truth):
+        for chunk, models in loaded_chunks(record.trials, positions, truth):
             for i, own, own_means in zip(chunk, *rows.influences(models), strict=True):
                 c, j = candidates[i], block_of[i]
                 blocks[j].influences[c] += own / n_trials[c, j]
@@ -142,20 +145,20 @@ def _blocks(
     return blocks
 
 
-def _units_and_strata(
-    record: Record, target: Target, *, jackknife: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    strata, n_strata = target.truth.strata, max(target.truth.n_classes, 1)
+def _units_and_strata(record: Record, *, jackknife: bool) -> tuple[np.ndarray, np.ndarray]:
+    setup = record.setup
+    assert setup.truth is not None
+    strata, n_strata = setup.truth.strata, max(setup.truth.n_classes, 1)
     if jackknife:
         if n_strata > _MOST_JACKKNIFE_STRATA:
             strata, n_strata = np.isin(strata, record.setup.minority).astype(np.intp), 2
-        return bundled(target, strata, _JACKKNIFE_BUNDLES // n_strata), strata
+        return bundled(setup, strata, _JACKKNIFE_BUNDLES // n_strata), strata
     n_blocks = int(record.blocks.max()) + 1
     room = _MOST_INFLUENCES // (len(record.candidates) * n_blocks)
-    if max(map(len, target.tests)) <= min(room, _MOST_UNITS):
-        return units_of(target), strata
+    if max(map(len, setup.tests)) <= min(room, _MOST_UNITS):
+        return setup.truth.row_units, strata
     return bundled(
-        target, strata, int(np.clip(room // n_strata, _LEAST_BUNDLES, _MOST_BUNDLES))
+        setup, strata, int(np.clip(room // n_strata, _LEAST_BUNDLES, _MOST_BUNDLES))
     ), strata
 
 
@@ -177,24 +180,25 @@ def _centre_lone_units(blocks: Sequence[_Block]) -> None:
                 block.influences[:, unit] += np.nan_to_num(own - overall) * scale
 
 
-def _flip(record: Record, target: Target, question: Question, scores: np.ndarray) -> float:
+def _flip(record: Record, metric: Metric, scores: np.ndarray) -> float:
     """Return how far one row's changed label moves the mean score of a good candidate."""
-    if target.truth.classes is None or not question.metric.reads_labels:
+    setup = record.setup
+    if setup.truth is None or setup.classes is None or not metric.reads_labels:
         return 0.0
-    sizes = np.bincount(target.truth.values[target.tested], minlength=target.truth.n_classes)
+    sizes = np.bincount(setup.truth.values[setup.tested], minlength=setup.truth.n_classes)
     rarest, commonest = np.flatnonzero(sizes)[np.argsort(sizes[sizes > 0], kind="stable")[[0, -1]]]
     rare = min(record.setup.minority or [rarest], key=lambda position: sizes[position])
     common = rarest if rare == commonest else commonest
     changes = []
     for trial in record.finished_trials_of(record.places[0, np.nanargmax(scores)])[:5]:
-        truth = target.truth_for(question, target.tests[trial.id.split])
+        truth = setup.truth_for(metric, setup.tests[trial.id.split])
         labels = trial.load().labels
-        before, steps = score_labels(question.metric, truth, labels), [0.0]
+        before, steps = score_labels(metric, truth, labels), [0.0]
         for own, other in ((rare, common), (common, rare)):
             if len(rows := np.flatnonzero(truth.values == own)):
                 row = rows[np.argsort(truth.row_weights[rows], kind="stable")[len(rows) // 2]]
                 flipped = labels.copy()
                 flipped[row] = other if labels[row] == own else own
-                steps.append(abs(score_labels(question.metric, truth, flipped) - before))
-        changes.append(np.nanmax(steps) * len(labels) / len(target.tested))
+                steps.append(abs(score_labels(metric, truth, flipped) - before))
+        changes.append(np.nanmax(steps) * len(labels) / len(setup.tested))
     return float(np.median(changes))

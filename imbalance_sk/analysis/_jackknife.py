@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from imbalance_sk.analysis._questions import made_up_predictions
+from imbalance_sk.analysis._metrics import made_up_predictions
 from imbalance_sk.metrics import Metric, MissingPredictionsError, Predictions, Truth
 
 _MOST_CLASSES_FOR_CELLS = 6

@@ -1,22 +1,22 @@
-"""A candidate's behaviour over all cuts, and its calibration, as data for figures."""
+"""A candidate's behaviour over all thresholds, and its calibration, as data for figures."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from imbalance_sk._levels import Label
-from imbalance_sk.analysis._expected import fixed_model_intervals
 from imbalance_sk.analysis._findings import Findings
-from imbalance_sk.analysis._scoring import lacking_error
-from imbalance_sk.analysis._thresholds import POWERS, Pooled, cuts_for, pool
-from imbalance_sk.analysis._units import units_of
-from imbalance_sk.metrics import Curve, MissingPredictionsError, Predictions, rank_coarsely
-from imbalance_sk.trials import Question, Record
+from imbalance_sk.analysis._intervals import fixed_model_intervals, on_rows
+from imbalance_sk.analysis._metrics import lacking_error
+from imbalance_sk.analysis._pooling import Pooled
+from imbalance_sk.analysis._thresholds import POWERS, Thresholds
+from imbalance_sk.metrics import Curve, Metric, MissingPredictionsError, Predictions, rank_coarsely
+from imbalance_sk.trials import Record, Status, Trial, TrialId
 
 _MOST_CURVE_POINTS = 400
-_N_CUTS = 33
+_N_THRESHOLDS = 33
 _BIN_EDGES = np.array([0, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 1])
 
 
@@ -33,42 +33,43 @@ class OperatingPoints:
     """One candidate's pooled test rows, with the rarest class of the minority as positive."""
 
     record: Record
-    question: Question
+    metric: Metric
+    candidate: int
     pooled: Pooled
     position: int
 
     @classmethod
-    def of(cls, record: Record, question: Question, candidate: int) -> "OperatingPoints":
-        setup, target = record.setup, record.setup.target
+    def of(cls, record: Record, metric: Metric, candidate: int) -> "OperatingPoints":
+        setup, trials = record.setup, record.finished_trials_of(candidate)
         try:
-            if target is None or target.truth.classes is None:
+            if setup.truth is None or setup.classes is None:
                 raise MissingPredictionsError("a classifier's probabilities or decision values")
-            if not (trials := record.finished_trials_of(candidate)):
+            if not trials:
                 raise ValueError(f"candidate={candidate} finished no trial, so it has no curve.")
-            pooled = pool(target, question, trials)
-            pooled.predictions.scores_of(0)
+            pooled = Pooled.of(setup, metric, trials)
+            if not pooled.predictions.has_scores:
+                raise MissingPredictionsError("probabilities or decision values")
         except MissingPredictionsError as error:
             raise lacking_error("This figure", error) from None
-        sizes = np.bincount(pooled.truth.values, minlength=pooled.truth.n_classes)
+        sizes = pooled.truth.class_sizes()
         position = min(setup.minority or [len(sizes) - 1], key=lambda i: sizes[i] or np.inf)
-        return cls(record, question, pooled, position)
+        return cls(record, metric, candidate, pooled, position)
 
     @property
     def label(self) -> object:
-        return np.asarray(self.pooled.truth.classes).tolist()[self.position]
+        return self.record.setup.labels[self.position]
 
     @property
     def has_probabilities(self) -> bool:
         return self.pooled.predictions.probabilities is not None
 
     def _curve(self) -> Curve:
-        _, truth, predictions = self.pooled
-        scores = predictions.scores_of(self.position)
+        truth, scores = self.pooled.truth, self.pooled.scores_of(self.position)
         curve = Curve.of_ranks(*rank_coarsely(scores), truth.values == self.position, truth.weights)
         return curve.without_empty_points()
 
     def precision_recall(self) -> PrecisionRecall:
-        curve, (_, truth, predictions) = self._curve(), self.pooled
+        curve, truth, predictions = self._curve(), self.pooled.truth, self.pooled.predictions
         # Each rise in recall, with the point before it, so that the steps keep their shape.
         rises = np.unique(np.searchsorted(curve.recall, np.linspace(0, 1, _MOST_CURVE_POINTS)[1:]))
         points = np.unique(np.concatenate([rises, rises - 1]).clip(1))
@@ -80,36 +81,37 @@ class OperatingPoints:
         )
 
     def profile(self) -> pd.DataFrame:
-        """Return the metric at a range of cuts: `cut, value, low, high`."""
-        setup, question = self.record.setup, self.question
-        assert setup.target is not None
-        rows, truth, _ = self.pooled
-        if truth.n_classes == 2:
-            # Half of the cuts follow the minority's scores, and half cover the whole range.
-            curve = self._curve()
-            by_recall = np.searchsorted(curve.recall, np.linspace(0, 1, _N_CUTS // 2)[1:])
-            evenly = np.linspace(curve.scores[-1], curve.scores[0], _N_CUTS // 2 + 2)[1:]
-            values = np.unique([*(curve.cut(point) for point in by_recall), *evenly])
-        else:
-            values = POWERS
-        cuts = cuts_for(setup, question.metric, self.pooled)
-        models = [Predictions(cuts.labels(value)) for value in values]
-        intervals = fixed_model_intervals(
-            setup, question, truth, units_of(setup.target)[rows], models
-        )
-        return pd.DataFrame(intervals).assign(cut=values)
+        """Return the metric at a range of thresholds: `threshold, value, low, high`."""
+        setup, pooled = self.record.setup, self.pooled
+        thresholds = POWERS
+        if pooled.truth.n_classes == 2:
+            # Half of them follow the minority's scores, and half cover the whole range.
+            curve, n_each = self._curve(), _N_THRESHOLDS // 2
+            by_recall = np.searchsorted(curve.recall, np.linspace(0, 1, n_each)[1:])
+            evenly = np.linspace(curve.scores[-1], curve.scores[0], n_each + 2)[1:]
+            thresholds = np.unique([*map(curve.threshold, by_recall), *evenly])
+        options = Thresholds.of(setup, self.metric, pooled)
+        truth = replace(pooled.truth, units=pooled.units)
+        trials = [
+            Trial(TrialId((i,), 0, 0), Status.OK).with_predictions(
+                Predictions(options.labels(threshold)), truth
+            )
+            for i, threshold in enumerate(thresholds)
+        ]
+        intervals = fixed_model_intervals(on_rows(setup, truth, {}), self.metric, trials)
+        return pd.DataFrame(intervals).assign(threshold=thresholds)
 
-    def cuts(self, tuned_for: str | None) -> dict[str, float]:
-        """Return the usual cut, and the study's tuned one or else this metric's best."""
-        setup = self.record.setup
+    def marked_thresholds(self) -> dict[str, float]:
+        """Return the usual threshold, and the study's tuned one or else this metric's best."""
         usual = 0.5 if self.has_probabilities and self.pooled.truth.n_classes == 2 else 0.0
-        metric = self.question.metric if tuned_for is None else setup.questions[tuned_for].metric
-        cut = cuts_for(setup, metric, self.pooled).best()
-        return {"default": usual, "best" if tuned_for is None else "tuned": cut}
+        if self.record.setup.tuned_for is not None:
+            return {"default": usual, "tuned": self.record.thresholds[self.candidate][-1]}
+        best = Thresholds.of(self.record.setup, self.metric, self.pooled).best()
+        return {"default": usual, "best": best}
 
     def reliability(self) -> pd.DataFrame:
         """Return, by bin of the minority's probability: `predicted, observed, n_rows`."""
-        rows, truth, predictions = self.pooled
+        rows, truth, predictions = self.pooled.rows, self.pooled.truth, self.pooled.predictions
         if predictions.probabilities is None:
             raise lacking_error("A reliability curve", MissingPredictionsError("probabilities"))
         predicted, weights = predictions.probabilities[:, self.position], truth.row_weights

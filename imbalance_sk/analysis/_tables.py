@@ -1,10 +1,15 @@
-"""Trials and their predictions as DataFrames."""
+"""Trials, their predictions and the advice as DataFrames."""
 
-from collections.abc import Mapping
+import copy
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
+from scipy.stats import rankdata
 
+from imbalance_sk.analysis._advice import Recommendation
+from imbalance_sk.design import Grid
+from imbalance_sk.metrics import Predictions
 from imbalance_sk.trials import Record, Status
 
 _OWN_COLUMNS = (
@@ -52,20 +57,21 @@ def trial_table(record: Record, scores: Mapping[str, np.ndarray]) -> pd.DataFram
 
 
 def prediction_table(record: Record, candidate: int) -> pd.DataFrame:
-    target = record.setup.target
+    setup = record.setup
     loaded = [(trial, trial.load()) for trial in record.finished_trials_of(candidate)]
     if not loaded:
         raise ValueError(f"candidate={candidate} finished no trial, so it has no predictions.")
-    assert target is not None
-    classes, frames = target.truth.classes, []
+    assert setup.truth is not None
+    classes, frames = setup.truth.classes, []
+    with_decisions = any(_decisions_add_something(predictions) for _, predictions in loaded)
     for trial, predictions in loaded:
-        rows = target.tests[trial.id.split]
+        rows = setup.tests[trial.id.split]
         columns = {"row": rows, "split": trial.id.split, "repeat": trial.id.repeat}
-        for name, values in ("true", target.truth.values[rows]), ("predicted", predictions.labels):
+        for name, values in ("true", setup.truth.values[rows]), ("predicted", predictions.labels):
             columns |= _columns(name, values if classes is None else classes[values], None)
         for name, values in (
             ("probability", predictions.probabilities),
-            ("decision", predictions.decisions),
+            ("decision", predictions.decisions if with_decisions else None),
         ):
             if values is not None:
                 columns |= _columns(name, values, classes)
@@ -73,8 +79,49 @@ def prediction_table(record: Record, candidate: int) -> pd.DataFrame:
     return pd.concat(frames, ignore_index=True)
 
 
+def _decisions_add_something(predictions: Predictions) -> bool:
+    """Beside probabilities they do only if they rank rows otherwise, as an SVC's can."""
+    if predictions.probabilities is None or predictions.decisions is None:
+        return True
+    ranks = [rankdata(predictions.scores_of(1, decisions_first=first)) for first in (True, False)]
+    return not np.array_equal(*ranks)
+
+
 def _columns(name: str, values: np.ndarray, suffixes: np.ndarray | None) -> dict[str, np.ndarray]:
     if values.ndim == 1:
         return {name: values}
     names = range(values.shape[1]) if suffixes is None else suffixes.tolist()
     return {f"{name}_{suffix}": column for suffix, column in zip(names, values.T, strict=True)}
+
+
+def advice_table(grid: Grid, advice: Sequence[Recommendation]) -> pd.DataFrame:
+    """Return one row a factor, with levels as real values or the user's names for them."""
+    factors = {factor.name: factor for factor in grid.factors}
+
+    def value(name: str, label: object) -> object:
+        if label is None:
+            return None
+        return copy.deepcopy(factors[name].levels[factors[name].labels.index(label)])
+
+    rows = [
+        {
+            "action": item.action,
+            "evidence": item.evidence,
+            "keep": [value(item.factor, label) for label in item.keep],
+            "avoid": [value(item.factor, label) for label in item.avoid],
+            "winner": value(item.factor, item.winner),
+            "given": {name: value(name, label) for name, label in item.given.items()},
+            "best": value(item.factor, item.best),
+            "worst": value(item.factor, item.worst),
+            "gain": item.gain,
+            "low": item.low,
+            "high": item.high,
+            "share": item.share,
+        }
+        for item in advice
+    ]
+    table = pd.DataFrame(
+        rows, pd.Index([item.factor for item in advice], name="factor"), dtype=object
+    )
+    numbers = dict.fromkeys(["gain", "low", "high", "share"], float)
+    return table.astype({"action": str, "evidence": str, **numbers})

@@ -2,11 +2,7 @@
 
 import numpy as np
 
-from imbalance_sk.trials import Target
-
-
-def units_of(target: Target) -> np.ndarray:
-    return np.arange(len(target.truth.values)) if target.units is None else target.units
+from imbalance_sk.trials import Setup
 
 
 def unit_strata(units: np.ndarray, strata: np.ndarray) -> np.ndarray:
@@ -28,14 +24,15 @@ def dealt(kinds: np.ndarray, n_hands: int) -> np.ndarray:
     return hands
 
 
-def bundled(target: Target, strata: np.ndarray, most: int) -> np.ndarray:
+def bundled(setup: Setup, strata: np.ndarray, most: int) -> np.ndarray:
     """Return each row's bundle of units, so that a split has at most `most` of each stratum."""
-    units, tested = units_of(target), target.tested
+    assert setup.truth is not None
+    units, tested = setup.truth.row_units, setup.tested
     kinds = unit_strata(units[tested], strata[tested])
-    if sum(map(len, target.tests)) == len(tested):
+    if sum(map(len, setup.tests)) == len(tested):
         # No two splits share a row, so each can have bundles of its own.
         home = np.zeros(len(kinds), np.intp)
-        for split, rows in enumerate(target.tests):
+        for split, rows in enumerate(setup.tests):
             home[units[rows]] = split
         kinds = kinds + (kinds.max() + 2) * home
     bundles = np.zeros(len(units), np.intp)

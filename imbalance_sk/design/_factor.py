@@ -7,9 +7,19 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from imbalance_sk._levels import Label, level_key, level_labels, level_names
+from imbalance_sk._levels import (
+    Label,
+    describe_level,
+    level_key,
+    level_labels,
+    level_names,
+    plain_copy,
+)
+from imbalance_sk._types import Rows
 
 _MOST_LEVELS = 1_000_000
+# An object whose text is longer than this is shown by its shortened label alone.
+_LONGEST_TEXT = 500
 
 
 class Level(NamedTuple):
@@ -55,6 +65,22 @@ class Factor:
             return cls(parameter, parameter, values, tuple(names))
         return cls(parameter, parameter, values, tuple(level_labels(values)))
 
+    def storable_levels(self) -> tuple[object, ...]:
+        """Return each level as the user's name for it, as a plain value, or else as its text."""
+        levels: list[object] = []
+        unnamed = level_labels(self.levels)
+        for level, label, usual_label in zip(self.levels, self.labels, unnamed, strict=True):
+            if str(label) != str(usual_label):
+                levels.append(label)
+                continue
+            try:
+                levels.append(plain_copy(level))
+            except TypeError:
+                text = describe_level(level)
+                was_shortened = "…" in str(label) and len(text) <= _LONGEST_TEXT
+                levels.append(text if was_shortened else label)
+        return tuple(levels)
+
 
 def read_levels(parameter: str, given: object) -> list[Level]:
     """Check the value of one key of `param_grid`."""
@@ -71,6 +97,11 @@ def read_levels(parameter: str, given: object) -> list[Level]:
                 f"{_MOST_LEVELS:,} trials even for design='fractional'. Choose a few."
             )
         levels = [Level(value) for value in given]
+    elif hasattr(given, "rvs"):
+        raise ValueError(
+            f"param_grid[{parameter!r}] is a distribution, but a factor needs a few fixed levels. "
+            f"Write a list{_example_levels(given)}, and pass max_trials to try only some."
+        )
     else:
         raise TypeError(
             f"param_grid[{parameter!r}] must be a list of levels, or a dict from names to levels, "
@@ -88,3 +119,19 @@ def read_levels(parameter: str, given: object) -> list[Level]:
             )
         known.add(key)
     return levels
+
+
+def _example_levels(distribution: Rows) -> str:
+    """Return text with five levels that span one of SciPy's distributions."""
+    if not hasattr(distribution, "ppf"):
+        return ""
+    quantiles = np.linspace(0, 1, 5)
+    # An end of the range may be infinite, and `ppf(0)` of integers lies just below the range.
+    low, high = distribution.support()
+    if np.isinf([low, high]).any():
+        quantiles = quantiles.clip(0.05, 0.95)
+    values = distribution.ppf(quantiles).clip(low, high)
+    levels = [float(f"{value:.3g}") for value in values]
+    if hasattr(distribution, "pmf"):
+        levels = [int(value) for value in values]
+    return f", such as {list(dict.fromkeys(levels))}"

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from imbalance_sk._arguments import suggestion
-from imbalance_sk._levels import Label, describe_level, level_key, object_array
+from imbalance_sk._levels import Label, level_key, object_array
 from imbalance_sk._model_matrix import ModelMatrix, Nest, full_grid, model_terms, n_parameters
 from imbalance_sk._types import Rows
 from imbalance_sk.design._factor import Factor, read_levels
@@ -19,8 +19,6 @@ from imbalance_sk.design._nesting import Product, factors_of
 Candidate: TypeAlias = tuple[int, ...]
 """By factor, the position of its level, or -1 where a nested factor does not exist."""
 ParamGrid: TypeAlias = Mapping[str, Rows] | Sequence[Mapping[str, Rows]]
-
-_LONGEST_LEVEL = 500
 
 
 @dataclass(frozen=True)
@@ -144,13 +142,8 @@ class Grid:
         return pd.DataFrame(columns)
 
     def described(self) -> Self:
-        """Return the grid with text in place of objects: each label, with shortened ones whole."""
-
-        def whole(level: object, label: Label) -> Label:
-            text = describe_level(level)
-            return text if "…" in str(label) and len(text) <= _LONGEST_LEVEL else label
-
-        factors = (replace(f, levels=tuple(map(whole, f.levels, f.labels))) for f in self.factors)
+        """Return the grid with levels that can be stored: plain values, or else names or text."""
+        factors = [replace(factor, levels=factor.storable_levels()) for factor in self.factors]
         return type(self)(tuple(factors), self.products)
 
     def encode(self, settings: Sequence[Mapping[str, object]]) -> np.ndarray:

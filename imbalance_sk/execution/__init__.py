@@ -7,10 +7,9 @@ from imbalance_sk.execution._experiment import Experiment, Split
 from imbalance_sk.execution._forecast import Pilot, Plan, detectable_effect, seconds_for
 from imbalance_sk.execution._interrupts import honouring_ctrl_c
 from imbalance_sk.execution._memory import Memory
-from imbalance_sk.execution._predicting import ClassPredictor
 from imbalance_sk.execution._runner import Runner
 from imbalance_sk.execution._schedules import Fraction, FullDesign, Schedule, every_trial
-from imbalance_sk.execution._scoring import Scoring
+from imbalance_sk.execution._scoring import Fitted, Scoring
 from imbalance_sk.execution._steps import (
     Stage,
     as_resampling,
@@ -23,8 +22,8 @@ from imbalance_sk.execution._versions import versions_for
 __all__ = [
     "Allowance",
     "Candidates",
-    "ClassPredictor",
     "Experiment",
+    "Fitted",
     "Fraction",
     "FullDesign",
     "Limits",

@@ -5,10 +5,10 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from imbalance_sk.analysis import Results
 from imbalance_sk.design import Candidate
 from imbalance_sk.execution._costs import CostModel
 from imbalance_sk.execution._dispatch import Timings
-from imbalance_sk.study import Study
 from imbalance_sk.trials import TrialId
 
 # The refit has more rows than a trial.
@@ -53,15 +53,15 @@ class Allowance:
     def begin_batch(self) -> None:
         self._mark = time.perf_counter(), sum(self._timings.own.values())
 
-    def end_batch(self, study: Study) -> None:
-        self._n_spent = study.record.n_named
+    def end_batch(self, results: Results) -> None:
+        self._n_spent = results.record.n_named
         if not self.is_timed or self._mark is None:
             return
         worked = sum(self._timings.own.values()) - self._mark[1]
         if worked > 0:
             self._batches.append((time.perf_counter() - self._mark[0], worked))
-        recalled = {trial.id: trial.fit_time + trial.score_time for trial in study.record.trials}
-        self._costs = CostModel(study.setup.grid, self._timings.own or recalled)
+        recalled = {trial.id: trial.fit_time + trial.score_time for trial in results.record.trials}
+        self._costs = CostModel(results.setup.grid, self._timings.own or recalled)
         self._seconds = {}
 
     def _own_seconds(self, candidates: Sequence[Candidate]) -> list[float]:

@@ -90,10 +90,10 @@ class SpreadAndRace(Schedule):
         self._named.update(batch.trials)
         self._allowance.begin_batch()
         yield batch
-        self._allowance.end_batch(self.study)
+        self._allowance.end_batch(self.results)
 
     def batches(self) -> Iterator[Batch]:
-        setup = self.study.setup
+        setup = self.results.setup
         self._slots = [(s, r) for r in range(setup.n_repeats) for s in range(setup.n_splits)]
         yield from self._spread()
         if self._design is not None and len(self._named) == len(self._design) * len(self._slots):
@@ -101,11 +101,11 @@ class SpreadAndRace(Schedule):
             return
         if earlier := [name for name in self._paid_for if name not in self._named]:
             yield from self._run(Batch(earlier, "Reusing", is_follow_up=True))
-        if self.study.has_verdict:
+        if self.results.has_verdict:
             yield from self._race()
 
     def _spread(self) -> Iterator[Batch]:
-        setup, max_trials = self.study.setup, self._allowance.limits.max_trials
+        setup, max_trials = self.results.setup, self._allowance.limits.max_trials
         order = spread_trials(setup, self._pool)
         if max_trials is not None and max_trials < len(self._pool) * len(self._slots):
             order = self._within_trials(order, max_trials)
@@ -117,7 +117,7 @@ class SpreadAndRace(Schedule):
     def _within_trials(self, order: Iterator[TrialId], max_trials: int) -> Iterator[TrialId]:
         spent = set(self._paid_for)
         # A smaller budget's winner is complete already, so nothing need be set aside for one.
-        for name in itertools.islice(order, spread_size(self.study.setup, max_trials)):
+        for name in itertools.islice(order, spread_size(self.results.setup, max_trials)):
             spent.add(name)
             if len(spent) > max_trials:
                 return
@@ -125,7 +125,7 @@ class SpreadAndRace(Schedule):
 
     def _spread_in_time(self, order: Iterator[TrialId]) -> Iterator[Batch]:
         """Take growing batches, each within half of the time that the spread has left."""
-        allowance, setup = self._allowance, self.study.setup
+        allowance, setup = self._allowance, self.results.setup
         max_time, least = allowance.limits.max_time or 0.0, least_spread(setup, 1)
         waiting = list(itertools.islice(order, 2))
         while waiting:
@@ -152,12 +152,12 @@ class SpreadAndRace(Schedule):
 
     def _entrants(self) -> list[Candidate]:
         """Return the candidates that may win, the most promising first."""
-        study = self.study
-        findings, grid = study.findings, study.setup.grid
-        candidates = list(study.record.candidates)
+        results = self.results
+        findings, grid = results.findings, results.setup.grid
+        candidates = list(results.record.candidates)
         n = int(min(self._allowance.trials_left, max(len(self._named), 20), _MOST_ENTRANTS))
         if self._design is None:
-            untried = list(promising_candidates(study, n))
+            untried = list(promising_candidates(results, n))
         else:
             known = set(candidates)
             untried = [c for c in as_candidates(self._design) if c not in known]
@@ -219,7 +219,7 @@ class SpreadAndRace(Schedule):
 
     def _by_score(self, candidates: Sequence[Candidate], n_slots: int) -> list[Candidate]:
         """Rank candidates on the slots that they share, and drop those that failed."""
-        findings = self.study.findings
+        findings = self.results.findings
         position = {candidate: i for i, candidate in enumerate(findings.record.candidates)}
         splits, repeats = np.array(self._slots[:n_slots]).T
         means = findings.record.cube(findings.scores)[:, splits, repeats].mean(axis=1).round(12)

@@ -59,7 +59,7 @@ class Experiment:
             fitted = time.perf_counter()
             train, test = self.splits[name.split]
             X = self._features(test, train) if self.scoring.model_scorers else None
-            trial = self.scoring.score(
+            trial = self.scoring.observe(
                 name, Fitted(whole, X, last_step, stage.X_test), self.y, test
             )
         except Exception as error:

@@ -9,12 +9,12 @@ import numpy as np
 from scipy.special import ndtri
 
 from imbalance_sk._model_matrix import model_terms
+from imbalance_sk.analysis import Results
 from imbalance_sk.execution._budget import spread_trials
 from imbalance_sk.execution._costs import CostModel
 from imbalance_sk.execution._runner import Runner
 from imbalance_sk.execution._schedules import Batch, Schedule
 from imbalance_sk.execution._sharing import Branch
-from imbalance_sk.study import Study
 from imbalance_sk.trials import Status, TrialId
 
 _LEAST_PILOT, _MOST_PILOT = 3, 16
@@ -62,7 +62,7 @@ class Pilot(Schedule):
         self._pool, self._n_trials = pool, n_trials
 
     def batches(self) -> Iterator[Batch]:
-        setup = self.study.setup
+        setup = self.results.setup
         wanted = min(setup.grid.n_parameters(1) + 3, self._n_trials // 5)
         n = min(max(wanted, _LEAST_PILOT), _MOST_PILOT)
         yield Batch(
@@ -72,11 +72,11 @@ class Pilot(Schedule):
 
 def seconds_for(runner: Runner, batches: Sequence[Sequence[TrialId]], *, refits: bool) -> float:
     """Predict the time of batches like the pilot that `runner` has run."""
-    timings, study = runner.dispatcher.timings, runner.study()
-    own = timings.own or {t.id: t.fit_time + t.score_time for t in study.record.trials}
+    timings, results = runner.dispatcher.timings, runner.results()
+    own = timings.own or {t.id: t.fit_time + t.score_time for t in results.record.trials}
     if len(own) > _LEAST_PILOT + timings.n_workers:  # each worker's first trial loads libraries
         own = dict(itertools.islice(own.items(), timings.n_workers, None))
-    costs = CostModel(study.setup.grid, own)
+    costs = CostModel(results.setup.grid, own)
     by_depth = {
         depth: float(np.median([seconds for d, seconds in timings.stages if d == depth]))
         for depth, _ in timings.stages
@@ -94,16 +94,16 @@ def seconds_for(runner: Runner, batches: Sequence[Sequence[TrialId]], *, refits:
     return total + refits * (longest + sum(by_depth.values())) + runner.dispatcher.feature_seconds
 
 
-def detectable_effect(study: Study) -> float:
+def detectable_effect(results: Results) -> float:
     """A difference between similar models varies about as much as one model's score does."""
-    findings, setup = study.findings, study.setup
-    if (influences := findings.influences) is None or setup.target is None:
+    findings, setup = results.findings, results.setup
+    if (influences := findings.influences) is None or setup.truth is None:
         return math.nan
     # A model that gives every row one class shows no noise.
     varied = findings.record.candidates_with(findings.record.has(Status.OK))
     n_trials = findings.record.ran.sum(axis=(1, 2))
     per_trial = (np.square(influences.matrix).sum(axis=1) / n_trials.clip(1))[varied]
-    share_tested = np.mean([len(rows) for rows in setup.target.tests]) / len(setup.target.tested)
+    share_tested = np.mean([len(rows) for rows in setup.tests]) / len(setup.tested)
     variance = np.median(per_trial) * (share_tested + setup.overlap / 2) if varied.any() else 0.0
     n_effects = len(model_terms(len(setup.grid.varied), setup.order, setup.grid.nests))
     z = ndtri(1 - setup.alpha / 2 / n_effects) + ndtri(_POWER)

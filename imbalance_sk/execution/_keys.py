@@ -1,13 +1,11 @@
 """The keys under which a journal holds trials and their scores."""
 
-import functools
 import hashlib
 import uuid
 import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-import numpy as np
 from sklearn.dummy import DummyClassifier
 from sklearn.metrics import check_scoring
 
@@ -17,7 +15,7 @@ from imbalance_sk.design import Candidate
 from imbalance_sk.exceptions import JournalWarning
 from imbalance_sk.execution._experiment import Experiment
 from imbalance_sk.execution._fingerprint import Data, Fingerprinter, Untraceable
-from imbalance_sk.metrics import METRIC_NAMES, SKLEARN_NAMES, definition_of, metric_as_data
+from imbalance_sk.metrics import metric_as_data
 from imbalance_sk.trials import Setup, TrialId
 
 RECORDED = ""
@@ -67,10 +65,10 @@ class Keys(_TrialKeys):
             self._digest_of(part)
         self._cover()
         self.scoring = {name: self._scoring_key(name) for name in experiment.scoring.scorers}
-        weights = setup.target.truth.weights if setup.target else None
+        weights = setup.truth.weights if setup.truth else None
         self.scoring[RECORDED] = self._digest([setup.minority, weights])[:16]
         settings = (
-            setup.kind,
+            setup.scheme.name,
             setup.primary,
             setup.tuned_for,
             setup.order,
@@ -100,54 +98,8 @@ class Keys(_TrialKeys):
 
     def _scoring_key(self, name: str) -> str:
         scoring = self._experiment.scoring
-        question, scorer = scoring.questions[name], scoring.scorers[name]
+        metric, scorer = scoring.setup.metrics[name], scoring.scorers[name]
         # A trial's key covers the code of the model's own `score`.
         code = None if type(scorer) is _OWN_SCORE else scorer
-        parts = [metric_as_data(question.metric) or code, self._marked(question.params)]
+        parts = [metric_as_data(metric) or code, self._marked(scoring.setup.params_of(metric))]
         return self._digest_of(parts)[:16]
-
-
-class Version1Keys(_TrialKeys):
-    """The keys of format version 1, which covered the scoring too.
-
-    Digests of a user's own code have changed since, so such trials, which could be stale, are
-    never found.
-    """
-
-    def __init__(
-        self,
-        experiment: Experiment,
-        setup: Setup,
-        requested: Mapping[str, object],
-        ignored: Iterable[Path],
-    ) -> None:
-        super().__init__(experiment, Fingerprinter(ignored, as_version_1=True))
-        self._requested, self._setup = requested, setup
-
-    @functools.cached_property
-    def _is_traceable(self) -> bool:
-        scoring, setup = self._experiment.scoring, self._setup
-        named, from_tally, called = {}, {}, {}
-        for name, given in self._requested.items():
-            definition = definition_of(scoring.scorers[name])
-            own_name = given if isinstance(given, str) else definition and definition.name
-            metric = scoring.questions[name].metric
-            if setup.classes is not None and own_name in METRIC_NAMES:
-                positions = getattr(metric, "positions", ())
-                named[name] = own_name, np.array(positions, np.intp) if positions else None
-            elif definition is not None:  # new since, or now about the minority
-                return False
-            elif setup.classes is not None and own_name in SKLEARN_NAMES:
-                from_tally[name] = given
-            else:
-                called[name] = given
-        params = {name: self._marked(scoring.questions[name].params) for name in self._requested}
-        minority = np.array(setup.minority, np.intp) if setup.minority else None
-        self._cover([named, from_tally, called, params, setup.classes is not None and minority])
-        return True
-
-    def find(self, name: TrialId) -> str | None:
-        try:
-            return self(name) if self._is_traceable else None
-        except Untraceable:
-            return None

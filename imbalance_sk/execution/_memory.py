@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from imbalance_sk.exceptions import JournalWarning
 from imbalance_sk.execution._experiment import Experiment
-from imbalance_sk.execution._keys import RECORDED, Keys, Version1Keys
+from imbalance_sk.execution._keys import RECORDED, Keys
 from imbalance_sk.io import Entry, Journal, PredictionReader, Roster, label_as_json
 from imbalance_sk.metrics import Predictions
 from imbalance_sk.trials import Setup, Shelf, Status, Trial, TrialId
@@ -33,10 +33,6 @@ class Memory:
         self._budget = budget
         ignored = journal.path, journal.folder, journal.lock_path
         self._keys = Keys(experiment, setup, ignored)
-        self._old_keys = None
-        needs_predictions = setup.tuned_for is not None or setup.error == "rows"
-        if not needs_predictions and any(entry.version == 1 for entry in journal.entries):
-            self._old_keys = Version1Keys(experiment, setup, requested, ignored)
         self._entries: dict[str, list[Entry]] = defaultdict(list)
         for entry in reversed(journal.entries):
             if entry.trial.status is not Status.FAILED:
@@ -51,8 +47,7 @@ class Memory:
         with PredictionReader(self._journal.path) as reader:
             for name in names:
                 key = self._key_of[name] = self._keys(name)
-                old_key = self._old_keys.find(name) if self._old_keys else None
-                for entry in (*self._entries.get(key, ()), *self._entries.get(old_key or "", ())):
+                for entry in self._entries.get(key, ()):
                     if (trial := self._take_over(name, entry, reader, shelf)) is not None:
                         found[name], self._key_of[name] = trial, entry.key
                         self._compare_versions(entry.libraries)
@@ -66,7 +61,7 @@ class Memory:
         scoring, trial = self._experiment.scoring, replace(entry.trial, id=name)
         scored_alike = entry.scoring_keys == self._keys.scoring
         kept = None
-        if trial.status.is_finished and entry.version > 1:
+        if trial.status.is_finished:
             # A study that keeps more than the line does must train to get it.
             if _KEEPS_AT_LEAST[entry.keep] < _KEEPS_AT_LEAST[scoring.keep]:
                 return None
@@ -77,19 +72,20 @@ class Memory:
             ):
                 return None
             if not scored_alike or trial.message:  # a scorer that raised gets another try
-                rows = self._experiment.splits[name.split].test
                 valid = self._valid_scores(entry)
-                if (rescored := scoring.rescored(trial, valid, kept and kept[0], rows)) is None:
+                trial = replace(trial, scores=valid, message="", own_names=())
+                if kept and self._setup.truth is not None:
+                    truth = self._setup.truth.take(self._setup.tests[name.split])
+                    metrics = self._setup.metrics.items()
+                    if not all(n in valid or m.can_score(kept[0]) for n, m in metrics):
+                        return None
+                    trial = scoring.scored(
+                        trial.with_predictions(kept[0], truth), is_journalled=True
+                    )
+                    trial = replace(trial, predictions=None)
+                elif not valid.keys() >= self._setup.metrics.keys():
                     return None
-                trial, scored_alike = rescored, False
-        if (
-            entry.version == 1
-            and scoring.model_scorers == ["score"]
-            and "score" not in trial.scores
-        ):
-            trial = replace(
-                trial, own_names=tuple(n for n in trial.scores if n not in scoring.questions)
-            )
+                scored_alike = False
         if not scored_alike:
             self._rescored[name] = trial.scores
         if kept and (predictions := scoring.kept_of(kept[0])) is not None:
@@ -106,7 +102,7 @@ class Memory:
         return {
             name: score
             for name, score in trial.scores.items()
-            if name in self._setup.questions
+            if name in self._setup.metrics
             and name not in trial.own_names
             and key(ours, name) == key(theirs, name)
             and not (trial.message and score != score)

@@ -9,6 +9,7 @@ import numpy as np
 from imbalance_sk._labels import encode_labels, label_vector
 from imbalance_sk._types import Estimator, Rows
 from imbalance_sk.exceptions import DivergenceError
+from imbalance_sk.metrics import Predictions
 from imbalance_sk.sampling import ResampledClassifier
 
 _RESPONSE_METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
@@ -20,17 +21,19 @@ _MOST_PROBABLE = {
     ),
     "imbalance_sk": ("CNNClassifier",),
 }
+# With two classes, these predict by the sign of their decision value.
+_BY_SIGN = {"sklearn": ("LogisticRegression", "HistGradientBoostingClassifier")}
 
 
 class Remembering:
     """Stands in for a fitted estimator that is asked about one set of rows several times."""
 
     def __init__(self, estimator: Estimator) -> None:
-        self._estimator = estimator
+        self.wrapped = estimator
         self.answers: dict[str, Rows] = {}
 
     def __getattr__(self, name: str) -> Callable[[Rows], Rows]:
-        attribute = getattr(self._estimator, name)
+        attribute = getattr(self.wrapped, name)
         if name not in _RESPONSE_METHODS:
             return attribute
 
@@ -44,70 +47,89 @@ class Remembering:
         return method
 
 
-class ClassPredictor:
-    """A classifier's answers, in terms of the study's classes."""
+def class_predictions(
+    model: Remembering, X: Rows, classes: np.ndarray, n_rows: int, *, with_scores: bool
+) -> Predictions | None:
+    """Return None where the model gives labels that are no class, as in abstaining.
 
-    def __init__(self, model: Estimator, X: Rows, classes: np.ndarray, n_rows: int) -> None:
-        self.model, self._X, self._classes, self._n_rows = Remembering(model), X, classes, n_rows
-        while type(model) is ResampledClassifier:
-            model = model.estimator_
-        self._inner = model
-
-    def labels(self, *, with_probabilities: bool) -> np.ndarray | None:
-        """Return None where the model gives labels that are no class, as in abstaining."""
-        kind = type(self._inner)
-        library = kind.__module__.partition(".")[0]
-        if with_probabilities and kind.__name__ in _MOST_PROBABLE.get(library, ()):
-            most_probable = self.model.predict_proba(self._X).argmax(axis=1)
-            self.model.answers["predict"] = self._inner.classes_[most_probable]
-        labels = label_vector(self.model.predict(self._X), "the prediction")
-        if len(labels) != self._n_rows:
-            raise ValueError(f"predict gave {len(labels)} labels for {self._n_rows} rows.")
-        return self._positions(labels)
-
-    def _positions(self, labels: np.ndarray) -> np.ndarray | None:
-        classes = self._classes
-        dtype = np.min_scalar_type(len(classes))
-        if labels.dtype.kind == classes.dtype.kind != "O":
-            codes = np.searchsorted(classes[:-1], labels)
-            return codes.astype(dtype) if (classes[codes] == labels).all() else None
-        found, codes = encode_labels(labels, "the prediction")
-        position = {label: i for i, label in enumerate(classes.tolist())}
-        if not all(label in position for label in found.tolist()):
-            return None
-        return np.array([position[label] for label in found.tolist()], dtype)[codes]
-
-    def scores(self, method: str) -> np.ndarray | None:
-        """Return `predict_proba` or `decision_function`, or None where it gives no usable ones."""
-        n_classes, is_decision = len(self._classes), method == "decision_function"
-        if not hasattr(self.model, method):
-            return None
-        if (
-            is_decision
-            and n_classes > 2
-            and getattr(self._inner, "decision_function_shape", "") == "ovo"
-        ):
-            return None
-        try:
-            values = np.asarray(getattr(self.model, method)(self._X))
-        except (DivergenceError, MemoryError):
-            raise
-        except Exception:  # nobody may have asked for them; a metric that does will raise itself
-            return None
-        own = np.asarray(getattr(self._inner, "classes_", self._classes))
-        if values.dtype.kind != "f" or (columns := self._positions(own)) is None:
-            return None
-        if is_decision and n_classes == len(own) == 2 and values.size == self._n_rows:
-            return values.ravel() if columns[1] == 1 else -values.ravel()
-        if values.shape != (self._n_rows, len(own)) or (is_decision and len(own) < n_classes):
-            return None
-        aligned = np.zeros((self._n_rows, n_classes), values.dtype)
-        aligned[:, columns] = values
-        return aligned
+    Probabilities and decision values are both kept, since scorers differ in which they prefer.
+    """
+    inner = model.wrapped
+    while type(inner) is ResampledClassifier:
+        inner = inner.estimator_
+    if with_scores:
+        _derive_labels(model, inner, X)
+    labels = label_vector(model.predict(X), "the prediction")
+    if len(labels) != n_rows:
+        raise ValueError(f"predict gave {len(labels)} labels for {n_rows} rows.")
+    positions = _positions(labels, classes)
+    if positions is None:
+        return None
+    columns = _positions(np.asarray(getattr(inner, "classes_", classes)), classes)
+    if not with_scores or columns is None:
+        return Predictions(positions)
+    shape = n_rows, len(classes)
+    probabilities = _in_columns(_answer(model, "predict_proba", X), columns, shape)
+    is_pairwise = len(classes) > 2 and getattr(inner, "decision_function_shape", "") == "ovo"
+    if is_pairwise or len(columns) < len(classes):
+        return Predictions(positions, probabilities)
+    decisions = _answer(model, "decision_function", X)
+    if decisions is not None and len(classes) == 2 and decisions.size == n_rows:
+        sign = 1 if columns[1] == 1 else -1
+        return Predictions(positions, probabilities, sign * decisions.ravel())
+    return Predictions(positions, probabilities, _in_columns(decisions, columns, shape))
 
 
-def numeric_predictions(model: Remembering, X: Rows, shape: tuple[int, ...]) -> np.ndarray | None:
+def _derive_labels(model: Remembering, inner: Estimator, X: Rows) -> None:
+    """Spare the call of `predict` where its answer follows from another."""
+    library, kind = type(inner).__module__.partition(".")[0], type(inner).__name__
+    if kind in _MOST_PROBABLE.get(library, ()):
+        model.answers["predict"] = inner.classes_[model.predict_proba(X).argmax(axis=1)]
+    elif kind in _BY_SIGN.get(library, ()) and len(inner.classes_) == 2:
+        model.answers["predict"] = inner.classes_[(model.decision_function(X) > 0).astype(int)]
+
+
+def _positions(labels: np.ndarray, classes: np.ndarray) -> np.ndarray | None:
+    dtype = np.min_scalar_type(len(classes))
+    if labels.dtype.kind == classes.dtype.kind != "O":
+        codes = np.searchsorted(classes[:-1], labels)
+        return codes.astype(dtype) if (classes[codes] == labels).all() else None
+    found, codes = encode_labels(labels, "the prediction")
+    position = {label: i for i, label in enumerate(classes.tolist())}
+    if not all(label in position for label in found.tolist()):
+        return None
+    return np.array([position[label] for label in found.tolist()], dtype)[codes]
+
+
+def _answer(model: Remembering, method: str, X: Rows) -> np.ndarray | None:
+    """Return what a method gives, or None where it gives no numbers."""
+    if not hasattr(model, method):
+        return None
+    try:
+        values = np.asarray(getattr(model, method)(X))
+    except (DivergenceError, MemoryError):
+        raise
+    except Exception:  # nobody may have asked for them; a metric that does will raise itself
+        return None
+    return values if values.dtype.kind == "f" else None
+
+
+def _in_columns(
+    values: np.ndarray | None, columns: np.ndarray, shape: tuple[int, int]
+) -> np.ndarray | None:
+    """Put the model's columns where the study has those classes."""
+    if values is None or values.shape != (shape[0], len(columns)):
+        return None
+    aligned = np.zeros(shape, values.dtype)
+    aligned[:, columns] = values
+    return aligned
+
+
+def numeric_predictions(model: Remembering, X: Rows, shape: tuple[int, ...]) -> Predictions | None:
     """Return the predictions of any other model, if they are numbers shaped like the target."""
-    values = np.asarray(model.predict(X)) if hasattr(model, "predict") else np.array(None)
-    usable = values.dtype.kind in "biuf" and values.size == np.prod(shape)
-    return np.array(values).reshape(shape) if usable else None
+    if not hasattr(model, "predict"):
+        return None
+    values = np.array(model.predict(X))
+    if values.dtype.kind not in "biuf" or values.size != np.prod(shape):
+        return None
+    return Predictions(values.reshape(shape))

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from tqdm import tqdm
 
+from imbalance_sk.analysis import Results
 from imbalance_sk.execution._backends import choose_workers
 from imbalance_sk.execution._dispatch import Dispatcher
 from imbalance_sk.execution._experiment import Experiment
@@ -13,7 +14,6 @@ from imbalance_sk.execution._memory import Memory
 from imbalance_sk.execution._schedules import Batch, Schedule
 from imbalance_sk.execution._workers import Workers
 from imbalance_sk.metrics import Predictions
-from imbalance_sk.study import Study
 from imbalance_sk.trials import Record, Setup, Shelf, Trial, TrialId, with_scored_names
 
 _MOST_FRUITLESS_RESTARTS = 3
@@ -41,18 +41,18 @@ class Runner:
         self._open_workers = ExitStack()
         self._workers: tuple[Workers, object] | None = None
 
-    def study(self) -> Study:
+    def results(self) -> Results:
         """Return what is known so far."""
         trials = self._trials.values()
         setup, partial = with_scored_names(self.setup, trials), not self._is_finished
-        return Study(
+        return Results(
             Record.of(setup, list(self._named), trials, self._follow_ups, is_partial=partial)
         )
 
     def run(self, schedule: Schedule) -> None:
         with self._open_workers:
             self._workers = None
-            while (batch := schedule.next_trials(self.study())) is not None:
+            while (batch := schedule.next_trials(self.results())) is not None:
                 self._run_batch(batch)
         self._is_finished = True
 
@@ -107,6 +107,10 @@ class Runner:
         return choose_workers(self._n_jobs, prompt=self.memory is not None or self._verbose > 0)
 
     def _record(self, trial: Trial) -> None:
+        scoring = self.experiment.scoring
+        trial = scoring.scored(trial, is_journalled=self.memory is not None)
+        if isinstance(trial.predictions, Predictions):
+            trial = replace(trial, predictions=scoring.kept_of(trial.predictions))
         if self.memory is not None:
             trial = self.memory.record(trial, self._shelf)
         elif isinstance(trial.predictions, Predictions):

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from imbalance_sk.analysis import Results
 from imbalance_sk.design import Candidate, most_promising
 from imbalance_sk.execution._candidates import as_candidates
-from imbalance_sk.study import Study
 from imbalance_sk.trials import Setup, TrialId
 
 _MOST_CONFIRMATIONS = 10
@@ -36,9 +36,9 @@ class Batch:
 
 
 class Schedule:
-    """Subclasses write `batches`, in which `study` is always up to date."""
+    """Subclasses write `batches`, in which `results` is always up to date."""
 
-    study: Study
+    results: Results
 
     def __init__(self) -> None:
         self._batches = self.batches()
@@ -46,8 +46,8 @@ class Schedule:
     def batches(self) -> Iterator[Batch]:
         raise NotImplementedError
 
-    def next_trials(self, study: Study) -> Batch | None:
-        self.study = study
+    def next_trials(self, results: Results) -> Batch | None:
+        self.results = results
         return next(self._batches, None)
 
 
@@ -60,14 +60,14 @@ def every_trial(setup: Setup, candidates: Iterable[Candidate]) -> list[TrialId]:
     ]
 
 
-def promising_candidates(study: Study, n: int) -> Sequence[Candidate]:
+def promising_candidates(results: Results, n: int) -> Sequence[Candidate]:
     """Return up to `n` untried candidates that the study's model predicts best."""
-    grid, predict = study.setup.grid, study.findings.analysis.predict
+    grid, predict = results.setup.grid, results.findings.analysis.predict
     if grid.is_crossed:
-        tried = study.record.codes[:, grid.varied]
+        tried = results.record.codes[:, grid.varied]
         return as_candidates(grid.complete(most_promising(predict, tried, grid.n_levels, n)))
     pool = grid.some_candidates(_MOST_LISTED_CANDIDATES, np.random.default_rng(0))
-    predicted, known = predict(pool[:, grid.varied]), set(study.record.candidates)
+    predicted, known = predict(pool[:, grid.varied]), set(results.record.candidates)
     ranked = pool[np.argsort(-predicted, kind="stable")[: np.count_nonzero(~np.isnan(predicted))]]
     return [candidate for candidate in as_candidates(ranked) if candidate not in known][:n]
 
@@ -80,7 +80,7 @@ class FullDesign(Schedule):
         self.candidates = as_candidates(candidates)
 
     def batches(self) -> Iterator[Batch]:
-        yield Batch(every_trial(self.study.setup, self.candidates), "Trials")
+        yield Batch(every_trial(self.results.setup, self.candidates), "Trials")
 
 
 class Fraction(FullDesign):
@@ -92,6 +92,6 @@ class Fraction(FullDesign):
 
     def batches(self) -> Iterator[Batch]:
         yield from super().batches()
-        if self.n_confirmations and self.study.has_verdict:
-            best = promising_candidates(self.study, self.n_confirmations)
-            yield Batch(every_trial(self.study.setup, best), "Confirming", is_follow_up=True)
+        if self.n_confirmations and self.results.has_verdict:
+            best = promising_candidates(self.results, self.n_confirmations)
+            yield Batch(every_trial(self.results.setup, best), "Confirming", is_follow_up=True)

@@ -13,7 +13,7 @@ from imbalance_sk._arguments import suggestion
 from imbalance_sk._levels import level_key
 from imbalance_sk.design import Candidate
 from imbalance_sk.io._outside import Bin, Setting, grid_of_settings, outside_record, setting_key
-from imbalance_sk.trials import Kind, Record, Status, Trial, TrialId
+from imbalance_sk.trials import SCHEMES, Record, Status, Trial, TrialId
 
 # A parameter with more numbers than this, unless they occur equally often, was drawn at random.
 _MOST_DESIGNED_VALUES = 6
@@ -67,7 +67,7 @@ def record_of_runs(
         notes = [*notes, f"{n_blank:,} runs without a value of {metric} are left out."]
     settings, bin_notes = binned([settings[i] for i in scored.tolist()])
     grid, candidates = grid_of_settings(settings)
-    kind = Kind.UNBLOCKED if splits is None else Kind.IMPORTED
+    scheme = SCHEMES["unblocked" if splits is None else "imported"]
     codes = np.zeros(len(scored), int) if splits is None else pd.factorize(splits[scored])[0]
     trials = trials_of(candidates, codes, {metric: scores[scored]})
     return outside_record(
@@ -77,7 +77,7 @@ def record_of_runs(
         metric,
         overlap=overlap,
         notes=[*notes, *bin_notes],
-        kind=kind,
+        scheme=scheme,
         minimize=minimize,
     )
 

@@ -8,7 +8,7 @@ from imbalance_sk._arguments import check_number
 from imbalance_sk._levels import level_key
 from imbalance_sk.design import Candidate, Grid
 from imbalance_sk.metrics import Metric
-from imbalance_sk.trials import Kind, Question, Record, Setup, Trial
+from imbalance_sk.trials import SCHEMES, Record, Scheme, Setup, Trial
 
 MOST_SPLITS_TAKEN_AS_FOLDS = 10
 
@@ -106,7 +106,7 @@ def outside_record(
     *,
     overlap: float | None,
     notes: Sequence[str] = (),
-    kind: Kind = Kind.IMPORTED,
+    scheme: Scheme = SCHEMES["imported"],
     minimize: bool = False,
 ) -> Record:
     n_splits = max(trial.id.split for trial in trials) + 1
@@ -124,9 +124,9 @@ def outside_record(
         overlap = 1 / (n_splits - 1)
     setup = Setup(
         grid,
-        {name: Question(name, Metric()) for name in metrics},
+        {name: Metric(name=name) for name in metrics},
         primary,
-        kind,
+        scheme,
         n_splits,
         max(trial.id.repeat for trial in trials) + 1,
         check_number("overlap", overlap or 0.0),

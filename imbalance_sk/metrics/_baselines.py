@@ -4,12 +4,10 @@ import numpy as np
 import pandas as pd
 
 from imbalance_sk._types import Rows
-from imbalance_sk.metrics._counting import TallyMetric
 from imbalance_sk.metrics._formulas import minority_positions
-from imbalance_sk.metrics._losses import Cost
-from imbalance_sk.metrics._metric import Metric, Predictions, Truth
+from imbalance_sk.metrics._metric import Truth
 from imbalance_sk.metrics._names import recorded_metrics
-from imbalance_sk.metrics._tally import Tally, encode_together
+from imbalance_sk.metrics._tally import encode_together
 
 
 def baseline_guesses(train_sizes: np.ndarray, minority: tuple[int, ...]) -> dict[str, np.ndarray]:
@@ -23,20 +21,6 @@ def baseline_guesses(train_sizes: np.ndarray, minority: tuple[int, ...]) -> dict
         rarest = min(minority, key=lambda position: train_sizes[position])
         guesses["always_rare"] = (positions == rarest).astype(float)
     return guesses
-
-
-def score_guesses(metric: Metric, truth: Truth, shares: np.ndarray) -> float:
-    """Score guesses made with the given probabilities: their expectation, where that is known."""
-    sizes = np.bincount(truth.values, truth.weights, len(shares))
-    if isinstance(metric, TallyMetric):
-        return float(metric.of_tally(Tally(sizes * shares, sizes, sizes.sum() * shares)))
-    if isinstance(metric, Cost):
-        return metric.of_guesses(sizes, shares)
-    n_rows = len(truth.values)
-    labels = np.random.default_rng(0).choice(len(shares), n_rows, p=shares)
-    probabilities = np.broadcast_to(shares, (n_rows, len(shares)))
-    decisions = probabilities[:, 1] if len(shares) == 2 else probabilities
-    return metric.score(truth, Predictions(labels, probabilities, decisions))
 
 
 def baseline_scores(y_train: Rows, y_test: Rows, *, minority: object = None) -> pd.DataFrame:
@@ -68,7 +52,7 @@ def baseline_scores(y_train: Rows, y_test: Rows, *, minority: object = None) -> 
     rare = minority_positions(minority, classes, train) or minority_positions(None, classes, test)
     truth = Truth(np.arange(len(classes)), classes, {"sample_weight": test})
     rows = {
-        kind: {name: score_guesses(m, truth, shares) for name, m in recorded_metrics(rare).items()}
+        kind: {name: m.of_guesses(truth, shares) for name, m in recorded_metrics(rare).items()}
         for kind, shares in baseline_guesses(train, rare).items()
     }
     return pd.DataFrame.from_dict(rows, orient="index")

@@ -36,11 +36,6 @@ class TallyMetric(Metric):
     def bounds(self) -> tuple[float, float]:
         return -1 if self.formula == "matthews" else 0, 1
 
-    @property
-    def is_one_sided(self) -> bool:
-        """Whether it ignores one kind of error, so that an extreme cut maximises it."""
-        return self.average == "chosen" and self.formula in ("recall", "precision")
-
     def needed_classes(self, n_classes: int) -> Sequence[int]:
         return range(n_classes) if self.average in ("all", "actual") else self.positions
 
@@ -76,7 +71,12 @@ class TallyMetric(Metric):
         return self._combine([part.sum(axis=-1) for part in self._parts(tally)])
 
     def score(self, truth: Truth, predictions: Predictions) -> float:
-        return float(self.of_tally(tally_of(truth, predictions)))
+        return float(self.of_tally(_tally(truth, predictions)))
+
+    def of_guesses(self, truth: Truth, shares: np.ndarray) -> float:
+        sizes = np.bincount(truth.values, truth.weights, len(shares))
+        expected = Tally(right=sizes * shares, actual=sizes, predicted=sizes.sum() * shares)
+        return float(self.of_tally(expected))
 
     def scores(self, truth: Truth, models: Sequence[Predictions]) -> np.ndarray:
         return self.of_tally(_stacked_tallies(truth, models))
@@ -100,9 +100,9 @@ class TallyMetric(Metric):
         return self._combine(sums).imag / _STEP
 
 
-def tally_of(truth: Truth, predictions: Predictions) -> Tally:
+def _tally(truth: Truth, predictions: Predictions) -> Tally:
     return Tally.of_codes(truth.values, predictions.labels, truth.n_classes, truth.weights)
 
 
 def _stacked_tallies(truth: Truth, models: Sequence[Predictions]) -> Tally:
-    return Tally(*np.array([tally_of(truth, model) for model in models], float).swapaxes(0, 1))
+    return Tally(*np.array([_tally(truth, model) for model in models], float).swapaxes(0, 1))

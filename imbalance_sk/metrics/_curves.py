@@ -1,4 +1,4 @@
-"""What a model finds and falsely flags at each cut of its scores."""
+"""What a model finds and falsely flags at each threshold on its scores."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -61,7 +61,7 @@ class Curve:
         finds, errs = np.diff(self.found) > 0, np.diff(self.false) > 0
         return np.flatnonzero(np.concatenate([[True], finds[:-1] & errs[1:], [True]]))
 
-    def cut(self, point: int) -> float:
+    def threshold(self, point: int) -> float:
         """Return a threshold that flags this point's rows, halfway to the next score."""
         if point == 0:
             return float(np.nextafter(self.scores[0], np.inf))

@@ -52,19 +52,27 @@ def minority_labels(minority: object) -> tuple[object, ...]:
     return tuple(labels)
 
 
+def named_minority(minority: object, classes: np.ndarray) -> tuple[int, ...]:
+    positions = locate_labels("minority", minority_labels(minority), classes)
+    return tuple(np.unique(positions).tolist())
+
+
 def minority_positions(minority: object, classes: np.ndarray, sizes: np.ndarray) -> tuple[int, ...]:
-    """Return the named classes, else the smallest ones. Where all tie, there are none."""
+    """Return the named classes, else those with the fewest rows. If all tie, there are none."""
     if minority is not None:
-        labels = minority_labels(minority)
-        return tuple(np.unique(locate_labels("minority", labels, classes)).tolist())
+        return named_minority(minority, classes)
     present = sizes > 0
-    smallest = present & (sizes <= sizes[present].min(initial=sizes.max()) * (1 + 1e-9))
+    smallest = present & (sizes <= sizes[present].min(initial=sizes.max()))
     return tuple(np.flatnonzero(smallest).tolist()) if smallest.sum() < present.sum() else ()
+
+
+class NoMinorityError(ValueError):
+    """A metric is about the minority, but all classes are equally large."""
 
 
 def require_minority(positions: tuple[int, ...]) -> tuple[int, ...]:
     if not positions:
-        raise ValueError(
+        raise NoMinorityError(
             "All classes are equally large, so none is the minority. Name one with minority=."
         )
     return positions

@@ -58,8 +58,8 @@ class Cost(MeanLoss):
         total = tally.right @ matrix.diagonal() + wrong @ matrix[[0, 1], [1, 0]]
         return -total / tally.actual.sum(axis=-1)
 
-    def of_guesses(self, sizes: np.ndarray, shares: np.ndarray) -> float:
-        """Return the expected score of guessing each class with the given probability."""
+    def of_guesses(self, truth: Truth, shares: np.ndarray) -> float:
+        sizes = np.bincount(truth.values, truth.weights, len(shares))
         return float(-sizes @ self._matrix(len(sizes)) @ shares / sizes.sum())
 
 
@@ -68,6 +68,9 @@ class ProbabilityLoss(MeanLoss):
     """The "brier" score or the "log" loss, scaled as scikit-learn's."""
 
     kind: str
+
+    def can_score(self, predictions: Predictions) -> bool:
+        return predictions.probabilities is not None
 
     def losses(self, truth: Truth, predictions: Predictions) -> np.ndarray:
         if (probabilities := predictions.probabilities) is None:
@@ -92,7 +95,7 @@ class RegressionError(MeanLoss):
 
     @property
     def bounds(self) -> tuple[float, float]:
-        return -np.inf, self.kind == "r2"
+        return -np.inf, 1 if self.kind == "r2" else 0
 
     def losses(self, truth: Truth, predictions: Predictions) -> np.ndarray:
         errors = np.subtract(

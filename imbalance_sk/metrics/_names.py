@@ -2,7 +2,8 @@
 
 import functools
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
+from typing import TypeAlias
 
 import numpy as np
 from sklearn.metrics import class_likelihood_ratios, make_scorer
@@ -15,6 +16,9 @@ from imbalance_sk.metrics._losses import Cost, ProbabilityLoss, RegressionError
 from imbalance_sk.metrics._metric import Metric
 from imbalance_sk.metrics._ranking import AtTarget, AveragePrecision, RocArea
 from imbalance_sk.metrics._replay import ScorerMetric
+
+Costs: TypeAlias = Mapping[Rows, float]
+"""By "fn" and "fp", or by pair of a true and a predicted label."""
 
 _OF_ALL_CLASSES = {
     "accuracy": TallyMetric("recall", "micro"),
@@ -60,54 +64,53 @@ REGRESSION_ERRORS = {
 
 
 @functools.lru_cache(maxsize=8)
-def recorded_metrics(minority: tuple[int, ...]) -> Mapping[str, TallyMetric]:
+def recorded_metrics(minority: tuple[int, ...]) -> Mapping[str, Metric]:
     """Return those of `METRIC_NAMES`, without the minority's where there is none."""
-    of_minority = {name: TallyMetric(f, "chosen", minority) for name, f in _OF_MINORITY.items()}
-    return _OF_ALL_CLASSES | of_minority if minority else _OF_ALL_CLASSES
+    metrics = dict(_OF_ALL_CLASSES)
+    if minority:
+        metrics |= {name: TallyMetric(f, "chosen", minority) for name, f in _OF_MINORITY.items()}
+    return {name: metric.named(name) for name, metric in metrics.items()}
 
 
-@dataclass(frozen=True)
-class Definition:
-    """What one of this library's scorers measures, in terms of labels."""
+def is_about_the_minority(name: str, costs: Costs | None = None) -> bool:
+    if costs is not None:
+        return "fn" in costs
+    return name not in _OF_ALL_CLASSES
 
-    name: str
-    minority: tuple[object, ...] | None = None
-    target: tuple[str, float] | None = None
-    costs: tuple[tuple[object, float], ...] | None = None
 
-    @property
-    def needs_minority(self) -> bool:
-        if self.costs is not None:
-            return isinstance(self.costs[0][0], str)
-        return self.name not in _OF_ALL_CLASSES
-
-    def metric(self, classes: np.ndarray, minority: tuple[int, ...]) -> Metric:
-        """Return the metric for these classes; `minority` serves where none was named."""
-        if self.minority is not None:
-            minority = tuple(sorted(locate_labels("minority", self.minority, classes).tolist()))
-        if self.needs_minority:
-            require_minority(minority)
-        if self.costs is not None:
-            return Cost(_cost_cells(dict(self.costs), classes, minority))
-        if self.target is not None:
-            return AtTarget(minority, fixed=self.target[0], target=self.target[1])
-        if self.name in _RANKING:
-            return _RANKING[self.name](minority)
-        return recorded_metrics(minority)[self.name]
+def own_metric(
+    name: str,
+    classes: np.ndarray,
+    minority: tuple[int, ...],
+    *,
+    target: tuple[str, float] | None = None,
+    costs: Costs | None = None,
+) -> Metric:
+    """Return one of `SCORER_NAMES`, or the metric of a target or of costs, for these classes."""
+    if is_about_the_minority(name, costs):
+        require_minority(minority)
+    if costs is not None:
+        return Cost(_cost_cells(costs, classes, minority), name=name)
+    if target is not None:
+        return AtTarget(minority, fixed=target[0], target=target[1], name=name)
+    if name in _RANKING:
+        return _RANKING[name](minority, name=name)
+    return recorded_metrics(minority)[name]
 
 
 def _cost_cells(
-    costs: Mapping[object, float], classes: np.ndarray, minority: tuple[int, ...]
+    costs: Costs, classes: np.ndarray, minority: tuple[int, ...]
 ) -> tuple[tuple[int, int, float], ...]:
+    common = [i for i in range(len(classes)) if i not in minority]
     cells = []
     for key, cost in costs.items():
-        if isinstance(key, tuple):
+        if key == "fn":
+            cells += [(rare, other, cost) for rare in minority for other in common]
+        elif key == "fp":
+            cells += [(other, rare, cost) for rare in minority for other in common]
+        else:
             true, predicted = locate_labels("costs", key, classes).tolist()
             cells.append((true, predicted, cost))
-            continue
-        common = [i for i in range(len(classes)) if i not in minority]
-        pairs = [(rare, other) for rare in minority for other in common]
-        cells += [(a, b, cost) if key == "fn" else (b, a, cost) for a, b in pairs]
     return tuple(cells)
 
 
@@ -166,17 +169,19 @@ _KINDS = {
 
 def metric_as_data(metric: Metric) -> dict[str, object] | None:
     """Return JSON's form of a built-in metric, or None for one that is a user's code."""
-    if isinstance(metric, ScorerMetric) and metric.name is not None:
-        return {"type": "scikit-learn", "name": metric.name}
-    kind = next((name for name, kind in _KINDS.items() if type(metric) is kind), None)
-    return {"type": kind, **asdict(metric)} if kind else None
+    if isinstance(metric, ScorerMetric) and metric.sklearn_name is not None:
+        return {"type": "scikit-learn", "name": metric.sklearn_name}
+    for kind, metric_type in _KINDS.items():
+        if type(metric) is metric_type:
+            return {"type": kind} | {k: v for k, v in asdict(metric).items() if k != "name"}
+    return None
 
 
 def metric_from_data(data: Mapping[str, object] | None) -> Metric:
     if data is None:
         return Metric()
     if data["type"] == "scikit-learn":
-        return ScorerMetric.named(str(data["name"]))
+        return ScorerMetric.of_sklearn(str(data["name"]))
     fields = {name: _frozen(value) for name, value in data.items() if name != "type"}
     return _KINDS[str(data["type"])](**fields)
 

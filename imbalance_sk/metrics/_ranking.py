@@ -32,8 +32,20 @@ class RankingMetric(Metric):
     def needed_classes(self, n_classes: int) -> Sequence[int]:
         return range(2) if n_classes == 2 else self.positions
 
+    def can_score(self, predictions: Predictions) -> bool:
+        return predictions.has_scores
+
     def of_curve(self, curve: Curve) -> float:
         raise NotImplementedError
+
+    def _at_random(self, prevalence: float) -> float:
+        """Return the score of ranking very many rows in random order."""
+        raise NotImplementedError
+
+    def of_guesses(self, truth: Truth, shares: np.ndarray) -> float:
+        """Whatever class a guess names, it ranks the rows at random."""
+        sizes = np.bincount(truth.values, truth.weights, len(shares))
+        return float(np.mean([self._at_random(sizes[i] / sizes.sum()) for i in self.positions]))
 
     def _by_point(self, curve: Curve, unit: float) -> tuple[np.ndarray, np.ndarray]:
         """Return the gradients of a negative and a positive row that enter at each point."""
@@ -77,6 +89,9 @@ class RocArea(RankingMetric):
     def of_curve(self, curve: Curve) -> float:
         return float(np.trapezoid(curve.recall, curve.false_positive_rate))
 
+    def _at_random(self, prevalence: float) -> float:
+        return 0.5
+
     def _by_point(self, curve: Curve, unit: float) -> tuple[np.ndarray, np.ndarray]:
         return (
             _midpoints(curve.recall) / curve.false[-1],
@@ -90,6 +105,9 @@ class AveragePrecision(RankingMetric):
 
     def of_curve(self, curve: Curve) -> float:
         return float(np.diff(curve.recall) @ curve.precision[1:])
+
+    def _at_random(self, prevalence: float) -> float:
+        return prevalence
 
     def _by_point(self, curve: Curve, unit: float) -> tuple[np.ndarray, np.ndarray]:
         flagged, precision = curve.found + curve.false, curve.precision
@@ -109,6 +127,16 @@ class AtTarget(RankingMetric):
     fixed: str = "fpr"
     target: float = 0.0
 
+    @property
+    def measured(self) -> str:
+        return "precision" if self.fixed == "recall" else "recall"
+
+    def is_met_by(self, rate: float) -> bool:
+        """Tell whether a value of the fixed rate meets the target."""
+        if self.fixed == "fpr":
+            return rate <= self.target + _ROUNDING_SLACK
+        return rate >= self.target - _ROUNDING_SLACK
+
     def point(self, curve: Curve) -> int:
         """Return the best point that meets the target, or 0 if only flagging nothing does."""
         if self.fixed == "fpr":
@@ -122,6 +150,13 @@ class AtTarget(RankingMetric):
     def of_curve(self, curve: Curve) -> float:
         gained = curve.precision if self.fixed == "recall" else curve.recall
         return float(gained[self.point(curve)])
+
+    def _at_random(self, prevalence: float) -> float:
+        if self.fixed == "fpr":
+            return self.target
+        if self.fixed == "recall":
+            return prevalence
+        return 1.0 if prevalence >= self.target else 0.0
 
     def _by_point(self, curve: Curve, unit: float) -> tuple[np.ndarray, np.ndarray]:
         point = self.point(curve)

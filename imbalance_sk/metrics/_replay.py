@@ -1,5 +1,6 @@
 """Any of scikit-learn's scorers, applied to kept predictions."""
 
+import contextlib
 import functools
 import warnings
 from collections.abc import Callable
@@ -14,10 +15,24 @@ from sklearn.metrics import get_scorer, make_scorer
 from sklearn.utils import Tags
 
 from imbalance_sk._types import Rows, Scorer
-from imbalance_sk.metrics._metric import Metric, MissingPredictionsError, Predictions, Truth
+from imbalance_sk.metrics._metric import (
+    Metric,
+    MissingPredictionsError,
+    Predictions,
+    Truth,
+    guesses,
+)
 
 _PredictionScorer = type(make_scorer(max))
 _NEEDS = {"predict_proba": "probabilities", "decision_function": "decision values"}
+# Enough to order equal probabilities, and too little to upset their sum.
+_NUDGE = 1e-10
+
+
+@functools.cache
+def _sklearn_scorer(name: str) -> Scorer:
+    """scikit-learn hands out copies, which would make equal metrics differ."""
+    return get_scorer(name)
 
 
 def needs_only_predictions(scorer: object) -> bool:
@@ -62,24 +77,43 @@ class _Replay(BaseEstimator):
 
 @dataclass(frozen=True)
 class ScorerMetric(Metric):
-    """A scorer from `make_scorer`. `name` is scikit-learn's for it, if it has one."""
+    """A scorer from `make_scorer`. `sklearn_name` is its name there, if it has one."""
 
     scorer: Scorer
-    name: str | None = None
+    sklearn_name: str | None = None
 
     @classmethod
-    def named(cls, name: str) -> Self:
-        return cls(get_scorer(name), name)
+    def of_sklearn(cls, name: str) -> Self:
+        return cls(_sklearn_scorer(name), name)
 
     @functools.cached_property
-    def reads_labels(self) -> bool:
+    def _scores_wanted(self) -> list[str]:
+        """The kinds of scores that it looks for, if predicted labels do not satisfy it."""
         probe = _Replay(Predictions(np.arange(2)), np.arange(2))
-        with warnings.catch_warnings(action="ignore"):
-            try:
-                self.scorer(probe, None, np.arange(2))
-            except Exception:  # it may dislike these labels, after asking for them or not
-                return not probe.lacked
-        return not probe.lacked
+        # It may dislike these labels, after asking for them or not.
+        with warnings.catch_warnings(action="ignore"), contextlib.suppress(Exception):
+            self.scorer(probe, None, np.arange(2))
+        return probe.lacked
+
+    @property
+    def reads_labels(self) -> bool:
+        return not self._scores_wanted
+
+    def can_score(self, predictions: Predictions) -> bool:
+        kept = {
+            "probabilities": predictions.probabilities,
+            "decision values": predictions.decisions,
+        }
+        return self.reads_labels or any(kept[kind] is not None for kind in self._scores_wanted)
+
+    def of_guesses(self, truth: Truth, shares: np.ndarray) -> float:
+        """Ties are broken at random, and then in reverse, in case the scorer judges a ranking."""
+        if self.reads_labels or shares.max() == 1:
+            return super().of_guesses(truth, shares)
+        n_rows = len(truth.values)
+        nudges = _NUDGE * np.random.default_rng(0).uniform(-1, 1, (n_rows, len(shares)))
+        orders = [guesses(n_rows, shares, 1 + nudges), guesses(n_rows, shares, 1 - nudges)]
+        return float(self.scores(truth, orders).mean())
 
     def score(self, truth: Truth, predictions: Predictions) -> float:
         replay = _Replay(predictions, truth.classes)
@@ -96,9 +130,10 @@ class ScorerMetric(Metric):
                 raise MissingPredictionsError(" or ".join(replay.lacked)) from None
             raise
 
-    def __reduce__(self) -> tuple[Callable[..., object], tuple[bytes, str | None]]:
-        return _restore, (cloudpickle.dumps(self.scorer), self.name)  # it may hold a lambda
+    def __reduce__(self) -> tuple[Callable[..., object], tuple[bytes, str | None, str]]:
+        pickled = cloudpickle.dumps(self.scorer)  # it may hold a lambda
+        return _restore, (pickled, self.sklearn_name, self.name)
 
 
-def _restore(pickled: bytes, name: str | None) -> ScorerMetric:
-    return ScorerMetric(cloudpickle.loads(pickled), name)
+def _restore(pickled: bytes, sklearn_name: str | None, name: str) -> ScorerMetric:
+    return ScorerMetric(cloudpickle.loads(pickled), sklearn_name, name=name)

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 from sklearn.exceptions import UndefinedMetricWarning
@@ -11,89 +10,109 @@ from sklearn.metrics import make_scorer
 from imbalance_sk._arguments import check_number, check_option, check_sample_weight
 from imbalance_sk._labels import encode_labels
 from imbalance_sk._types import Rows, Scorer
-from imbalance_sk.metrics._formulas import minority_labels, minority_positions
-from imbalance_sk.metrics._metric import Predictions, Truth
-from imbalance_sk.metrics._names import METRIC_NAMES, SCORER_NAMES, Definition
-from imbalance_sk.metrics._ranking import AtTarget
+from imbalance_sk.metrics._formulas import minority_labels, minority_positions, named_minority
+from imbalance_sk.metrics._metric import Metric, Predictions, Truth
+from imbalance_sk.metrics._names import (
+    METRIC_NAMES,
+    SCORER_NAMES,
+    Costs,
+    is_about_the_minority,
+    own_metric,
+)
+from imbalance_sk.metrics._replay import needs_only_predictions
 from imbalance_sk.metrics._tally import encode_pair
 
 
-def named_score(
-    y_true: Rows, y_pred: Rows, *, name: str, minority: object = None, sample_weight: Rows = None
-) -> float:
-    definition = Definition(name, _as_tuple(minority))
-    return label_score(y_true, y_pred, definition=definition, sample_weight=sample_weight)
+def _own_scorer(
+    name: str,
+    minority: object,
+    target: tuple[str, float] | None = None,
+    costs: Costs | None = None,
+) -> Scorer:
+    """Return a scorer that also shows its arguments, so that a study can compute it itself."""
+    labels = None if minority is None else list(minority_labels(minority))
+    if costs is not None:
+        scorer = make_scorer(label_score, name=name, minority=labels, costs=costs)
+    elif name in METRIC_NAMES:
+        scorer = make_scorer(label_score, name=name, minority=labels)
+    else:
+        methods = ("predict_proba", "decision_function")
+        scorer = make_scorer(
+            ranking_score, response_method=methods, name=name, minority=labels, target=target
+        )
+    scorer.metric_name, scorer.minority, scorer.target, scorer.costs = name, labels, target, costs
+    return scorer
+
+
+def is_own_scorer(scorer: object) -> bool:
+    return needs_only_predictions(scorer) and hasattr(scorer, "metric_name")
+
+
+def metric_of_own_scorer(scorer: Rows, classes: np.ndarray, minority: tuple[int, ...]) -> Metric:
+    """`minority` serves where the scorer names none."""
+    if scorer.minority is not None:
+        minority = named_minority(scorer.minority, classes)
+    return own_metric(
+        scorer.metric_name, classes, minority, target=scorer.target, costs=scorer.costs
+    )
+
+
+def with_minority(scorer: Rows, minority: list[object]) -> Scorer:
+    """Return one of this library's scorers that keeps a minority on whatever rows it gets."""
+    if scorer.minority is not None or not is_about_the_minority(scorer.metric_name, scorer.costs):
+        return scorer
+    return _own_scorer(scorer.metric_name, minority, scorer.target, scorer.costs)
 
 
 def label_score(
-    y_true: Rows, y_pred: Rows, *, definition: Definition, sample_weight: Rows = None
+    y_true: Rows,
+    y_pred: Rows,
+    *,
+    name: str,
+    minority: object = None,
+    costs: Costs | None = None,
+    sample_weight: Rows = None,
 ) -> float:
     # A class that has a cost may be absent from these rows.
-    priced = [x for key, _ in definition.costs or () if isinstance(key, tuple) for x in key]
+    priced = [label for key in costs or () if isinstance(key, tuple) for label in key]
     also = {"costs": priced} if priced else {}
     classes, true, predicted, weights = encode_pair(y_true, y_pred, sample_weight, **also)
     if priced and not set(priced) & set(classes[np.union1d(true, predicted)].tolist()):
         raise ValueError(f"costs names {priced}, none of which is a class. Use labels as in y.")
+    rare = minority_positions(minority, classes, np.bincount(true, minlength=len(classes)))
     truth = Truth(true, classes, {"sample_weight": weights})
-    return definition.metric(classes, _smallest(truth)).score(truth, Predictions(predicted))
+    return own_metric(name, classes, rare, costs=costs).score(truth, Predictions(predicted))
 
 
 def ranking_score(
-    y_true: Rows, y_score: Rows, *, definition: Definition, sample_weight: Rows = None
+    y_true: Rows,
+    y_score: Rows,
+    *,
+    name: str,
+    minority: object = None,
+    target: tuple[str, float] | None = None,
+    sample_weight: Rows = None,
 ) -> float:
     classes, codes = encode_labels(y_true, "y_true")
     scores = np.asarray(y_score)
     if len(classes) != (2 if scores.ndim == 1 else scores.shape[1]):
         raise ValueError(
-            f"{definition.name} needs rows of every class that the model knows, got "
+            f"{name} needs rows of every class that the model knows, got "
             f"{classes[:10].tolist()}. Use stratified splits."
         )
     weights = None if sample_weight is None else check_sample_weight(sample_weight, len(codes))
+    counted = codes if weights is None else codes[weights > 0]
+    rare = minority_positions(minority, classes, np.bincount(counted, minlength=len(classes)))
     truth = Truth(codes, classes, {"sample_weight": weights})
-    metric = definition.metric(classes, _smallest(truth))
+    metric = own_metric(name, classes, rare, target=target)
     score = metric.score(truth, Predictions(codes, decisions=scores))
-    if isinstance(metric, AtTarget) and score == 0:
+    if target is not None and score == 0:
         warnings.warn(
-            f"No cut that finds a minority row meets {metric.fixed}={metric.target:g}, so the "
-            "score is 0.",
+            f"No cut that finds a minority row meets {target[0]}={target[1]:g}, so the score is 0.",
             UndefinedMetricWarning,
             stacklevel=2,
         )
     return score
-
-
-def _smallest(truth: Truth) -> tuple[int, ...]:
-    sizes = np.bincount(truth.values, truth.weights, truth.n_classes)
-    return minority_positions(None, np.asarray(truth.classes), sizes)
-
-
-def _as_tuple(minority: object) -> tuple[object, ...] | None:
-    return None if minority is None else minority_labels(minority)
-
-
-def scorer_of(definition: Definition) -> Scorer:
-    if definition.name in METRIC_NAMES:
-        minority = definition.minority and list(definition.minority)
-        scorer = make_scorer(named_score, name=definition.name, minority=minority)
-    elif definition.costs is not None:
-        scorer = make_scorer(label_score, definition=definition)
-    else:
-        methods = ("predict_proba", "decision_function")
-        scorer = make_scorer(ranking_score, response_method=methods, definition=definition)
-    scorer.imbalance_definition = definition
-    return scorer
-
-
-def definition_of(scorer: object) -> Definition | None:
-    """Return what a scorer of this library measures, so that a study can compute it itself."""
-    return getattr(scorer, "imbalance_definition", None)
-
-
-def pinned_scorer(definition: Definition, minority: list[object]) -> Scorer:
-    """Return a scorer that keeps a study's minority on whatever rows it later gets."""
-    if definition.needs_minority and definition.minority is None:
-        definition = replace(definition, minority=tuple(minority))
-    return scorer_of(definition)
 
 
 def get_scorer(name: str, *, minority: object = None) -> Scorer:
@@ -106,8 +125,8 @@ def get_scorer(name: str, *, minority: object = None) -> Scorer:
         by "recall", "precision", "f1", "g_mean", "p_mean", "roc_auc" or "average_precision".
         The last is also called "pr_auc".
     minority : label or list, default=None
-        By default the smallest class among the rows being scored. Name it where several classes
-        are nearly as small, or it may differ from fold to fold.
+        By default the class with the fewest of the rows being scored, whatever their weights.
+        Name it where several classes are nearly as small, or it may differ from fold to fold.
 
     Returns
     -------
@@ -122,7 +141,7 @@ def get_scorer(name: str, *, minority: object = None) -> Scorer:
     0.0
     """
     check_option("name", name, SCORER_NAMES)
-    return scorer_of(Definition(name, _as_tuple(minority)))
+    return _own_scorer(name, minority)
 
 
 def recall_at(
@@ -183,7 +202,7 @@ def precision_at(*, recall: float, minority: object = None) -> Scorer:
 
 def _at_target(measured: str, fixed: str, target: float, minority: object) -> Scorer:
     name = f"{measured}_at_{fixed}_{target:g}"
-    return scorer_of(Definition(name, _as_tuple(minority), target=(fixed, target)))
+    return _own_scorer(name, minority, target=(fixed, target))
 
 
 def cost_scorer(costs: Mapping[Rows, float], *, minority: object = None) -> Scorer:
@@ -216,12 +235,9 @@ def cost_scorer(costs: Mapping[Rows, float], *, minority: object = None) -> Scor
             "costs must look like {'fn': 20, 'fp': 1} or {(true, predicted): cost}, "
             f"got {costs!r}."
         )
-    least = -np.inf if pairs else 0  # a right answer may earn something
-    checked = tuple(
-        (key, check_number(f"costs[{key!r}]", costs[key], least, ends="()" if pairs else "[)"))
-        for key in keys
-    )
-    return scorer_of(Definition("neg_cost", _as_tuple(minority), costs=checked))
+    least, ends = (-np.inf, "()") if pairs else (0, "[)")  # a right answer may earn something
+    checked = {key: check_number(f"costs[{key!r}]", costs[key], least, ends=ends) for key in keys}
+    return _own_scorer("neg_cost", minority, costs=checked)
 
 
 g_mean_scorer = get_scorer("g_mean")

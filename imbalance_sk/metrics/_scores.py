@@ -7,7 +7,7 @@ from imbalance_sk._arguments import check_option
 from imbalance_sk._labels import as_label_list, locate_labels
 from imbalance_sk._types import Rows
 from imbalance_sk.metrics._formulas import FORMULAS, minority_positions, require_minority
-from imbalance_sk.metrics._tally import Tally, tally_labels
+from imbalance_sk.metrics._tally import Tally, encode_pair
 
 _AVERAGES = ("macro", "minority", None)
 _REPORTED = ("precision", "recall", "specificity", "f1", "g_mean", "p_mean")
@@ -25,7 +25,8 @@ def _score(
     if minority is not None and average != "minority":
         raise ValueError(f"minority={minority!r} needs average='minority', got {average!r}.")
     also = {} if labels is None else {"labels": as_label_list(labels)}
-    classes, tally = tally_labels(y_true, y_pred, sample_weight, **also)
+    classes, true, predicted, weights = encode_pair(y_true, y_pred, sample_weight, **also)
+    tally = Tally.of_codes(true, predicted, len(classes), weights)
     chosen = locate_labels("labels", also["labels"], classes) if also else slice(None)
     values = FORMULAS["recall" if average == "multiclass" else metric](tally)[chosen]
     if average is None:
@@ -33,7 +34,8 @@ def _score(
     if average == "multiclass":
         return float(np.exp(np.log(values).mean())) if values.all() else 0.0
     if average == "minority":
-        rare = minority_positions(minority, classes[chosen], tally.actual[chosen])
+        n_rows = tally.actual if weights is None else np.bincount(true, minlength=len(classes))
+        rare = minority_positions(minority, classes[chosen], n_rows[chosen])
         values = values[list(require_minority(rare))]
     return float(values.mean())
 
@@ -57,7 +59,8 @@ def g_mean_score(
     labels : list, default=None
         The classes to score, in order. By default all that are present or predicted.
     minority : label or list, default=None
-        By default the smallest class of `y_true`, or the mean over those tied for smallest.
+        By default the class with the fewest rows in `y_true`, whatever their weights, or the mean
+        over those tied for that.
     sample_weight : array of shape (n,), default=None
 
     Returns
@@ -140,9 +143,14 @@ def class_report(y_true: Rows, y_pred: Rows, *, sample_weight: Rows = None) -> p
     DataFrame
         One row a class: `precision, recall, specificity, f1, g_mean, p_mean, support`.
     """
-    return report_of(*tally_labels(y_true, y_pred, sample_weight))
+    classes, true, predicted, weights = encode_pair(y_true, y_pred, sample_weight)
+    return _report(classes, Tally.of_codes(true, predicted, len(classes), weights))
 
 
-def report_of(classes: np.ndarray, tally: Tally) -> pd.DataFrame:
+def class_report_of_matrix(matrix: pd.DataFrame) -> pd.DataFrame:
+    return _report(matrix.index.to_numpy(), Tally.of_matrix(matrix.to_numpy()))
+
+
+def _report(classes: np.ndarray, tally: Tally) -> pd.DataFrame:
     columns = {name: FORMULAS[name](tally) for name in _REPORTED} | {"support": tally.actual}
     return pd.DataFrame(columns, index=pd.Index(classes, name="class"))

@@ -1,5 +1,6 @@
 """Counts of true against predicted classes."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,7 +11,11 @@ from imbalance_sk._types import Rows
 
 
 class Tally(NamedTuple):
-    """By class, the weight of the rows predicted rightly, belonging to it, and predicted as it."""
+    """The diagonal and the margins of a confusion matrix, or of a stack of them.
+
+    By class, it holds the weight of the rows predicted rightly, belonging to it, and predicted as
+    it. That is all that the formulas need.
+    """
 
     right: np.ndarray
     actual: np.ndarray
@@ -33,6 +38,21 @@ class Tally(NamedTuple):
     @classmethod
     def of_matrix(cls, matrix: np.ndarray) -> Self:
         return cls(matrix.diagonal(), matrix.sum(axis=1), matrix.sum(axis=0))
+
+    @classmethod
+    def of_confusions(cls, confusions: Sequence["Confusion"], n_classes: int) -> Self:
+        """Return a stack with one row a confusion matrix."""
+        cells = np.concatenate([confusion.cells for confusion in confusions]).astype(np.intp)
+        counts = np.concatenate([confusion.counts for confusion in confusions])
+        owners = np.repeat(range(len(confusions)), [len(c.cells) for c in confusions])
+        true, predicted = np.divmod(cells, n_classes)
+
+        def margin(classes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+            sums = np.bincount(owners * n_classes + classes, weights, len(confusions) * n_classes)
+            return sums.reshape(-1, n_classes)
+
+        right = margin(true, counts * (true == predicted))
+        return cls(right, margin(true, counts), margin(predicted, counts))
 
 
 class Confusion(NamedTuple):
@@ -90,10 +110,3 @@ def encode_pair(
             y_true, y_pred, weights = y_true[kept], y_pred[kept], weights[kept]
     classes, (true, pred, *_) = encode_together(y_true=y_true, y_pred=y_pred, **also)
     return classes, true, pred, weights
-
-
-def tally_labels(
-    y_true: Rows, y_pred: Rows, sample_weight: Rows = None, **also: Rows
-) -> tuple[np.ndarray, Tally]:
-    classes, true, pred, weights = encode_pair(y_true, y_pred, sample_weight, **also)
-    return classes, Tally.of_codes(true, pred, len(classes), weights)

@@ -9,11 +9,11 @@ from typing import TypeAlias
 import numpy as np
 
 from imbalance_sk._arguments import check_integer, check_number, check_option
-from imbalance_sk._types import Estimator, RandomState, Rows, Scorer, Splitter
+from imbalance_sk._types import Estimator, RandomState, Rows, Splitter
 from imbalance_sk.analysis import ERRORS
 from imbalance_sk.design import Design, ParamGrid
+from imbalance_sk.metrics import ScoringArgument
 
-ScoringArgument: TypeAlias = str | Scorer | Sequence[str] | Mapping[str, str | Scorer] | None
 CvArgument: TypeAlias = int | Splitter | Sequence[tuple[Rows, Rows]] | None
 RefitArgument: TypeAlias = bool | str | Callable[[dict[str, Rows]], int]
 

@@ -10,14 +10,14 @@ from imbalance_sk._types import Estimator, Rows, Scorer
 from imbalance_sk.analysis import check_tunable
 from imbalance_sk.design import MOST_TRIALS
 from imbalance_sk.exceptions import AnovaWarning
-from imbalance_sk.metrics import Metric, RankingMetric
+from imbalance_sk.metrics import RankingMetric, is_own_scorer
 from imbalance_sk.model_selection._arguments import Arguments
 from imbalance_sk.model_selection._targets import (
     has_one_label_a_row,
     is_one_hot,
 )
 from imbalance_sk.stats import NO_ERROR_DF
-from imbalance_sk.trials import Question, Setup
+from imbalance_sk.trials import Setup
 
 
 def check_size(n_trials: int) -> None:
@@ -34,7 +34,7 @@ def check_not_one_hot(
     """Only with scikit-learn's own scorers does a one-hot `y` mean what it does there."""
     if not is_classifier(model) or has_one_label_a_row(model, y) or not is_one_hot(y):
         return
-    ours = any(hasattr(scorer, "imbalance_definition") for scorer in scorers.values())
+    ours = any(map(is_own_scorer, scorers.values()))
     if ours or arguments.scoring is None or arguments.minority is not None:
         raise ValueError(
             f"y is one-hot, with shape {np.shape(y)}, so each column would be scored as a label "
@@ -42,21 +42,21 @@ def check_not_one_hot(
         )
 
 
-def check_answers(setup: Setup, questions: Sequence[Question], models: Sequence[Estimator]) -> None:
+def check_answers(setup: Setup, models: Sequence[Estimator]) -> None:
     """Refuse estimators that lack the probabilities or decision values that are needed."""
     methods = ["predict_proba", "decision_function"]
-    for question in questions:
-        if isinstance(question.metric, RankingMetric) and not any(
+    for metric in setup.metrics.values():
+        if isinstance(metric, RankingMetric) and not any(
             hasattr(model, method) for model in models for method in methods
         ):
             raise ValueError(
-                f"The metric {question.name!r} needs probabilities or decision values, but "
+                f"The metric {metric.name!r} needs probabilities or decision values, but "
                 f"{models[0]!r} has neither predict_proba nor decision_function."
             )
     if setup.tuned_for is None:
         return
-    check_tunable(setup, setup.questions[setup.tuned_for])
-    methods = methods if len(np.asarray(setup.classes)) == 2 else methods[:1]
+    check_tunable(setup, setup.metric)
+    methods = methods if len(setup.labels) == 2 else methods[:1]
     for model in models:
         if not any(hasattr(model, method) for method in methods):
             raise ValueError(
@@ -66,9 +66,7 @@ def check_answers(setup: Setup, questions: Sequence[Question], models: Sequence[
 
 
 def check_error_term(arguments: Arguments, setup: Setup, n_candidates: int) -> None:
-    from_predictions = (
-        setup.target is not None and type(setup.questions[setup.primary].metric) is not Metric
-    )
+    from_predictions = setup.truth is not None and not setup.metric.needs_model
     if arguments.error == "rows" and not from_predictions:
         raise ValueError(
             f"error='rows' needs a metric that follows from predictions, but {setup.primary!r} "

@@ -1,4 +1,4 @@
-"""The refitted winner at its tuned cut."""
+"""The refitted winner at its tuned threshold."""
 
 from collections.abc import Mapping
 from typing import Self
@@ -10,8 +10,7 @@ from sklearn.model_selection import FixedThresholdClassifier
 from imbalance_sk._delegation import WrappedClassifier
 from imbalance_sk._labels import encode_labels
 from imbalance_sk._types import Estimator, Rows
-from imbalance_sk.analysis import class_shares, cut_class
-from imbalance_sk.trials import Setup
+from imbalance_sk.analysis import Results, class_shares
 
 
 class PriorShiftClassifier(WrappedClassifier):
@@ -72,15 +71,15 @@ class PriorShiftClassifier(WrappedClassifier):
         return np.asarray(self.classes_)[shifted.argmax(axis=1)]
 
 
-def at_cut(fitted: Estimator, setup: Setup, cut: float) -> Estimator:
+def at_threshold(fitted: Estimator, results: Results, threshold: float) -> Estimator:
     """Wrap a fitted model as fitting the wrapper would have, without training it again."""
-    assert setup.target is not None
-    labels = np.asarray(setup.classes).tolist()
+    labels = results.setup.labels
     if len(labels) > 2:
-        shares = dict(zip(labels, class_shares(setup.target), strict=True))
-        return PriorShiftClassifier(clone(fitted), cut)._adopt(fitted, shares)
-    positive = labels[cut_class(setup, setup.questions[setup.primary].metric)]
-    model = FixedThresholdClassifier(clone(fitted), threshold=cut, pos_label=positive)
+        shares = dict(zip(labels, class_shares(results.setup), strict=True))
+        return PriorShiftClassifier(clone(fitted), threshold)._adopt(fitted, shares)
+    model = FixedThresholdClassifier(
+        clone(fitted), threshold=threshold, pos_label=results.flagged_label
+    )
     model.estimator_ = fitted
     for name in ("n_features_in_", "feature_names_in_"):
         if hasattr(fitted, name):

@@ -5,9 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from imbalance_sk._types import Rows
-from imbalance_sk.analysis import with_error_scores
+from imbalance_sk.analysis import Results, with_error_scores
 from imbalance_sk.design import Grid
-from imbalance_sk.study import Study
 
 
 def _mean_and_spread(
@@ -20,9 +19,9 @@ def _mean_and_spread(
     return mean, np.sqrt(np.square(deviations).sum(axis=axis) / n)
 
 
-def cv_results(study: Study, grid: Grid, keys: Mapping[str, str]) -> dict[str, Rows]:
+def cv_results(results: Results, grid: Grid, keys: Mapping[str, str]) -> dict[str, Rows]:
     """`grid` holds the levels as objects, and `keys` maps the table's suffixes to metrics."""
-    record = study.record
+    record = results.record
     ran, n_candidates = record.ran, len(record.candidates)
     ran_split = np.asarray(ran.any(axis=2))
     table: dict[str, Rows] = {}
@@ -44,7 +43,7 @@ def cv_results(study: Study, grid: Grid, keys: Mapping[str, str]) -> dict[str, R
 
     def by_split(metric: str) -> np.ndarray:
         return _mean_and_spread(
-            record.cube(with_error_scores(record, study.scores[metric])), ran, 2
+            record.cube(with_error_scores(record, results.scores[metric])), ran, 2
         )[0]
 
     with np.errstate(invalid="ignore"):  # error_score may be infinite
@@ -53,11 +52,11 @@ def cv_results(study: Study, grid: Grid, keys: Mapping[str, str]) -> dict[str, R
             table |= {f"split{i}_test_{key}": column for i, column in enumerate(scores.T)}
             summary = _mean_and_spread(scores, ran_split, 1)
             table[f"mean_test_{key}"], table[f"std_test_{key}"] = summary
-            table[f"rank_test_{key}"] = study.findings_of(metric).ranks
-        for metric in study.metrics:
+            table[f"rank_test_{key}"] = results.findings_of(metric).ranks.copy()
+        for metric in results.setup.metrics:
             if f"mean_test_{metric}" not in table:
                 table[f"mean_test_{metric}"] = _mean_and_spread(by_split(metric), ran_split, 1)[0]
     planned = {trial.id.candidate for trial in record.planned().trials}
     table["confirmation"] = np.array([c not in planned for c in record.candidates])
-    table["tied_with_best"] = study.findings.ties
+    table["tied_with_best"] = results.findings.ties.copy()
     return table

@@ -8,15 +8,16 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import FixedThresholdClassifier
 
-from imbalance_sk._arguments import check_sample_weight
 from imbalance_sk._labels import encode_labels, locate_labels
-from imbalance_sk._rows import check_row_counts
+from imbalance_sk._rows import check_row_counts, count_rows
 from imbalance_sk._types import Estimator, Rows, Scorer
-from imbalance_sk.analysis import Interval, fixed_model_intervals, offered_questions
-from imbalance_sk.execution import ClassPredictor, at_last_step
-from imbalance_sk.metrics import Metric, MissingPredictionsError, Predictions, Truth
+from imbalance_sk.analysis import held_out_table, on_rows
+from imbalance_sk.execution import Fitted, Scoring, at_last_step
+from imbalance_sk.metrics import Metric, Truth
 from imbalance_sk.model_selection._cuts import PriorShiftClassifier
-from imbalance_sk.trials import Setup
+from imbalance_sk.model_selection._routing import Params
+from imbalance_sk.model_selection._scorers import checked_params, usual_weights
+from imbalance_sk.trials import Setup, TrialId
 
 
 def evaluate(
@@ -26,66 +27,49 @@ def evaluate(
     X: Rows,
     y: Rows,
     groups: Rows,
-    sample_weight: Rows,
+    by_scorer: Mapping[str, Params],
 ) -> pd.DataFrame:
-    check_row_counts(X, len(y))
-    params = (
-        {}
-        if sample_weight is None
-        else {"sample_weight": check_sample_weight(sample_weight, len(y))}
+    """Treat the rows as one more trial. `by_scorer` holds the metadata that each scorer gets."""
+    check_row_counts(X, count_rows(y))
+    truth = _truth(setup, y, groups)
+    params = checked_params(by_scorer, truth)
+    held_out = on_rows(setup, replace(truth, params=usual_weights(params)), params)
+    # A function that returned a dict is known to the study only by that dict's keys.
+    metrics = {name: Metric(name=name) for name in scorers} | dict(setup.metrics)
+    scoring = Scoring(
+        replace(held_out, metrics=metrics), scorers, len(truth.values), "scores", raise_errors=True
     )
-    units = np.arange(len(y))
-    if groups is not None:
-        if np.shape(groups) != (len(y),):
-            raise ValueError(f"groups must have shape ({len(y)},), got {np.shape(groups)}.")
-        units = pd.factorize(np.asarray(groups), use_na_sentinel=False)[0]
-    truth, predictions = _predict(model, setup, X, y)
-    truth = replace(truth, params=params, as_given=y if hasattr(y, "iloc") else None)
-    present = set(np.unique(truth.strata).tolist())
-
-    rows: dict[str, Interval] = {}
-    for name, question in offered_questions(setup, predictions).items():
-        if lacking := set(question.metric.needed_classes(truth.n_classes)) - present:
-            if name == setup.primary:
-                label = np.asarray(setup.classes).tolist()[min(lacking)]
-                raise ValueError(
-                    f"y_test lacks class {label!r}, which {name!r} needs. Add rows of it."
-                )
-        elif type(question.metric) is not Metric and predictions is not None:
-            try:
-                [rows[name]] = fixed_model_intervals(setup, question, truth, units, [predictions])
-            except MissingPredictionsError:
-                continue
-    for name, scorer in scorers.items():
-        if name not in rows and not (
-            name in setup.questions and setup.questions[name].metric.has_gradients
-        ):
-            score = scorer(model, X, y, **params)
-            scores = score if isinstance(score, Mapping) else {name: score}
-            rows |= {key: Interval(value, np.nan, np.nan) for key, value in scores.items()}
-    names = sorted(rows, key=lambda name: name != setup.primary)
-    return pd.DataFrame([rows[name] for name in names], pd.Index(names, name="metric"))
-
-
-def _predict(model: Estimator, setup: Setup, X: Rows, y: Rows) -> tuple[Truth, Predictions | None]:
-    if (classes := setup.classes) is None:
-        values = np.asarray(y)
-        if setup.target is None or not hasattr(model, "predict"):
-            return Truth(values), None
-        return Truth(values), Predictions(np.asarray(model.predict(X)).reshape(values.shape))
-    labels, codes = encode_labels(y, "y_test")
-    truth = Truth(locate_labels("y_test", labels, classes)[codes], classes)
-    predictor = ClassPredictor(*_past_transforms(model, X), classes, len(codes))
-    if (predicted := predictor.labels(with_probabilities=True)) is None:
+    fitted = Fitted(model, X, *_past_transforms(model, X))
+    trial = scoring.observe(TrialId((0,), 0, 0), fitted, y, held_out.tests[0])
+    if trial.predictions is None and setup.primary not in trial.scores:
         raise ValueError("The winner predicts labels that are no class. Use search.score.")
-    scores = (predictor.scores(method) for method in ("predict_proba", "decision_function"))
-    return truth, Predictions(predicted, *scores)
+    return held_out_table(held_out, trial)
+
+
+def _truth(setup: Setup, y: Rows, groups: Rows) -> Truth:
+    units = None
+    if groups is not None:
+        if np.shape(groups) != (count_rows(y),):
+            raise ValueError(f"groups must have shape ({count_rows(y)},), got {np.shape(groups)}.")
+        units = pd.factorize(np.asarray(groups), use_na_sentinel=False)[0]
+    as_given = y if hasattr(y, "iloc") else None
+    if setup.classes is None:
+        return Truth(np.asarray(y), as_given=as_given, units=units)
+    labels, codes = encode_labels(y, "y_test")
+    present = locate_labels("y_test", labels, setup.classes)
+    for position in setup.metric.needed_classes(len(setup.classes)):
+        if position not in present:
+            raise ValueError(
+                f"y_test lacks class {setup.labels[position]!r}, which {setup.primary!r} needs. "
+                "Add rows of it."
+            )
+    return Truth(present[codes], setup.classes, as_given=as_given, units=units)
 
 
 def _past_transforms(model: Estimator, X: Rows) -> tuple[Estimator, Rows]:
     """Transform the rows once, and not again for labels, probabilities and decision values."""
     if not isinstance(model, FixedThresholdClassifier | PriorShiftClassifier):
         return at_last_step(model, X)
-    cut = copy.copy(model)
-    cut.estimator_, X = at_last_step(model.estimator_, X)
-    return cut, X
+    wrapper = copy.copy(model)
+    wrapper.estimator_, X = at_last_step(model.estimator_, X)
+    return wrapper, X

@@ -1,6 +1,6 @@
 """Turn a search's arguments and data into an experiment, with every check before any training."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,7 +20,17 @@ from imbalance_sk.execution import (
     derived_seed,
     versions_for,
 )
-from imbalance_sk.metrics import METRIC_NAMES, Metric, Truth, get_scorer
+from imbalance_sk.metrics import (
+    METRIC_NAMES,
+    Metric,
+    MetricArgument,
+    Truth,
+    get_scorer,
+    metric_for,
+    recorded_metrics,
+    requested_metrics,
+    study_minority,
+)
 from imbalance_sk.model_selection._arguments import Arguments
 from imbalance_sk.model_selection._checks import (
     check_answers,
@@ -30,13 +40,12 @@ from imbalance_sk.model_selection._checks import (
 )
 from imbalance_sk.model_selection._routing import Params, route
 from imbalance_sk.model_selection._scorers import (
-    Minority,
-    Requested,
     as_scorer,
+    check_params_are_used,
+    checked_params,
     common_class_notes,
     pinned,
-    questions_for,
-    requested_metrics,
+    scores_by_r2,
     usual_weights,
 )
 from imbalance_sk.model_selection._splits import (
@@ -47,14 +56,13 @@ from imbalance_sk.model_selection._splits import (
     split_rows,
 )
 from imbalance_sk.model_selection._targets import (
-    class_sizes,
     clean_labels,
     has_one_label_a_row,
     is_indicator,
     truth_of,
     without_unlabelled,
 )
-from imbalance_sk.trials import Kind, Question, Setup, Target
+from imbalance_sk.trials import SCHEMES, Setup
 
 _MOST_LISTED_UNDER_A_BUDGET = 20_000
 _LEAST_POOL = 4096
@@ -79,7 +87,7 @@ class Preparation:
     setup: Setup
     design: np.ndarray | None
     pool: np.ndarray
-    requested: Requested
+    requested: Mapping[str, MetricArgument]
     scorers: Mapping[str, Scorer]
 
 
@@ -119,58 +127,60 @@ def prepare(
         check_count=lambda n_splits: check_size(n_a_split * n_splits),
     )
 
-    truth = truth and without_unlabelled(truth, splitting.splits)
-    minority = Minority.of(arguments.minority, truth, scorers)
-    questions = questions_for(requested, routed.by_scorer, truth, minority, models)
-    truth = truth and replace(truth, params=usual_weights(questions))
-    primary = _primary(arguments, questions)
-    classes = truth.classes if truth else None
-    if primary not in scorers and primary in METRIC_NAMES and classes is not None:
-        scorers[primary] = get_scorer(primary)
-    scorers = {
-        name: pinned(requested.get(name), scorer, questions[name], classes, minority)
-        for name, scorer in scorers.items()
-    }
+    scorer_params = checked_params(routed.by_scorer, truth)
+    if truth is not None:
+        truth = without_unlabelled(truth, splitting.splits)
+        truth = replace(truth, params=usual_weights(scorer_params), units=splitting.units)
+    minority = study_minority(arguments.minority, truth, scorers.values())
+    metrics = _metrics(arguments, requested, truth, minority, models)
+    primary = _primary(arguments, metrics)
     inspected = [*models, *_one_model_a_level(candidates, pool)]
     setup = Setup(
         grid.described(),
-        {primary: Question(primary, Metric())} | questions
-        if primary not in questions
-        else questions,
+        metrics if primary in metrics else {primary: Metric(name=primary), **metrics},
         primary,
-        Kind.BUDGET if arguments.has_budget else Kind(arguments.design_name),
+        SCHEMES["budget" if arguments.has_budget else arguments.design_name],
         len(splitting.splits),
         int(arguments.n_repeats),
         splitting.overlap,
-        None if truth is None else _target(truth, splitting, regressor=is_regressor(models[0])),
-        classes,
-        minority.positions,
-        minority.is_named,
+        truth=truth,
+        tests=tuple(test for _, test in splitting.splits),
+        training=_training(truth, splitting, regressor=is_regressor(models[0])),
+        params=scorer_params,
+        classes=None if truth is None else truth.classes,
+        minority=minority,
+        minority_is_named=arguments.minority is not None,
         tuned_for=primary if arguments.threshold else None,
         order=int(arguments.order),
         error=arguments.error,
         alpha=float(arguments.alpha),
         error_score=np.nan if isinstance(arguments.error_score, str) else arguments.error_score,
         seed=seed,
-        notes=(*splitting.notes, *common_class_notes(requested, truth, minority)),
         recipe=_recipe(arguments),
         versions=versions_for(inspected),
     )
-    if setup.target is not None and truth is not None and labelled:
-        if classifier:
-            check_training_classes(splitting.splits, truth)
-        check_test_classes(setup.target, [questions[name] for name in scorers])
-    check_answers(setup, [questions[name] for name in requested], inspected)
+    setup = replace(setup, notes=(*splitting.notes, *common_class_notes(requested, setup)))
+    if primary not in scorers and primary in METRIC_NAMES and labelled:
+        scorers[primary] = get_scorer(primary)
+    scorers = {
+        name: pinned(requested.get(name), scorer, metrics[name], setup)
+        for name, scorer in scorers.items()
+    }
+    asked_for = [metrics[name] for name in scorers]
+    check_params_are_used(asked_for, scorer_params)
+    if truth is not None and classifier:
+        check_training_classes(splitting.splits, truth)
+    if labelled:
+        check_test_classes(setup, asked_for)
+    check_answers(setup, inspected)
     check_error_term(arguments, setup, len(pool))
 
     scoring = Scoring(
-        questions,
+        setup,
         {name: scorers[name] for name in requested},
-        truth,
         count_rows(X),
         arguments.keep_predictions or False,
         raise_errors=arguments.error_score == "raise",
-        leaves_tallies=bool(arguments.keep_predictions) and arguments.journal is None,
     )
     experiment = Experiment(
         candidates,
@@ -210,26 +220,46 @@ def _candidates(
     return design, shuffler.permutation(design)[:pool_size]
 
 
-def _primary(arguments: Arguments, questions: Mapping[str, Question]) -> str:
+def _metrics(
+    arguments: Arguments,
+    requested: Mapping[str, MetricArgument],
+    truth: Truth | None,
+    minority: tuple[int, ...],
+    models: Sequence[Estimator],
+) -> dict[str, Metric]:
+    """Return the requested metrics, and those that a classifier's study records anyway."""
+    metrics = {}
+    for name, given in requested.items():
+        if given is None and all(map(scores_by_r2, models)):
+            given = "r2"
+        metric = Metric()
+        if given is not None:
+            is_named = arguments.minority is not None
+            metric = metric_for(given, truth, minority, minority_is_named=is_named)
+        metrics[name] = metric.named(name)
+    if truth is not None and truth.classes is not None:
+        for name, metric in recorded_metrics(minority).items():
+            metrics.setdefault(name, metric)
+    return metrics
+
+
+def _primary(arguments: Arguments, metrics: Mapping[str, Metric]) -> str:
     if not isinstance(arguments.refit, str):
-        return next(iter(questions))
+        return next(iter(metrics))
     # Only its trials tell the names in a function's dict.
-    if not (
-        callable(arguments.scoring)
-        and questions.get("score")
-        and type(questions["score"].metric) is Metric
-    ):
-        check_option("refit", arguments.refit, questions)
+    is_function = callable(arguments.scoring) and next(iter(metrics.values())).needs_model
+    if not is_function:
+        check_option("refit", arguments.refit, metrics)
     return arguments.refit
 
 
-def _target(truth: Truth, splitting: Splitting, *, regressor: bool) -> Target:
-    training = np.empty(0)
-    if truth.classes is not None:
-        training = np.array([class_sizes(truth, train) for train, _ in splitting.splits])
-    elif regressor:
-        training = np.array([truth.values[train].mean(axis=0) for train, _ in splitting.splits])
-    return Target(truth, tuple(test for _, test in splitting.splits), training, splitting.units)
+def _training(truth: Truth | None, splitting: Splitting, *, regressor: bool) -> np.ndarray:
+    """Return what a guess could learn from each split's training rows."""
+    if truth is not None and truth.classes is not None:
+        return np.array([truth.class_sizes(train) for train, _ in splitting.splits])
+    if truth is not None and regressor:
+        return np.array([truth.values[train].mean(axis=0) for train, _ in splitting.splits])
+    return np.empty(0)
 
 
 def _one_model_a_level(candidates: Candidates, pool: np.ndarray) -> list[Estimator]:

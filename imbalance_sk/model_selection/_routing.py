@@ -67,6 +67,36 @@ def route(owner: object, method: str, params: Params, scorers: Mapping[str, Scor
     return Routed(fit, {"groups": params.get("groups")}, by_scorer)
 
 
+def route_to_held_out(
+    scorers: Mapping[str, Scorer], groups: Rows, sample_weight: Rows, params: Params
+) -> dict[str, Params]:
+    """Give each scorer the metadata that it requests, and the weights if it takes them."""
+    if params and not get_config()["enable_metadata_routing"]:
+        raise ValueError(
+            f"evaluate got the metadata {sorted(params)}, which needs metadata routing. Call "
+            "sklearn.set_config(enable_metadata_routing=True)."
+        )
+    offered = {"groups": groups, "sample_weight": sample_weight, **params}
+    by_scorer, unused = {}, set(params)
+    for name, scorer in scorers.items():
+        own = {}
+        requests = getattr(getattr(get_routing_for_object(scorer), "score", None), "requests", {})
+        if _takes_weights(scorer) and requests.get("sample_weight") is not False:
+            own["sample_weight"] = sample_weight
+        for parameter, request in requests.items():
+            alias = parameter if request is True else request
+            if offered.get(alias) is not None:
+                own[parameter] = offered[alias]
+                unused.discard(alias)
+        by_scorer[name] = own
+    if unused:
+        raise TypeError(
+            f"evaluate got the metadata {sorted(unused)}, which no scorer requests. Use "
+            "set_score_request on the scorer, or leave it out."
+        )
+    return by_scorer
+
+
 def _takes_weights(scorer: Scorer) -> bool:
     if not hasattr(scorer, "get_metadata_routing"):
         return "sample_weight" in inspect.signature(scorer).parameters

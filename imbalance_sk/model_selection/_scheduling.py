@@ -24,7 +24,7 @@ from imbalance_sk.execution import (
 )
 from imbalance_sk.model_selection._arguments import Arguments
 from imbalance_sk.model_selection._planning import Preparation
-from imbalance_sk.trials import Kind
+from imbalance_sk.trials import SCHEMES
 
 
 def _fixed_schedule(arguments: Arguments, preparation: Preparation) -> FullDesign | None:
@@ -57,14 +57,16 @@ def settle_budget(arguments: Arguments, preparation: Preparation) -> Preparation
         )
     if max_trials < whole or arguments.max_time is not None:
         return preparation
-    return replace(preparation, setup=replace(preparation.setup, kind=Kind(arguments.design_name)))
+    return replace(
+        preparation, setup=replace(preparation.setup, scheme=SCHEMES[arguments.design_name])
+    )
 
 
 def schedule_for(
     arguments: Arguments, preparation: Preparation, runner: Runner, started: float
 ) -> Schedule:
     fixed = _fixed_schedule(arguments, preparation)
-    if fixed is not None and preparation.setup.kind is not Kind.BUDGET:
+    if fixed is not None and preparation.setup.scheme.is_complete:
         return fixed
     limits = Limits(arguments.max_trials, arguments.max_time, bool(arguments.refit), started)
     paid_for = runner.memory.of_smaller_budgets() if runner.memory else []
@@ -92,4 +94,4 @@ def forecast(arguments: Arguments, preparation: Preparation, runner: Runner) -> 
     seconds *= n_trials / sum(map(len, batches))
     if arguments.max_time is not None and seconds > arguments.max_time:
         n_trials, seconds = round(n_trials * arguments.max_time / seconds), arguments.max_time
-    return Plan(n_trials, float(seconds), detectable_effect(runner.study()), setup.primary)
+    return Plan(n_trials, float(seconds), detectable_effect(runner.results()), setup.primary)

@@ -22,22 +22,22 @@ from imbalance_sk._types import Estimator, RandomState, Rows, Scorer
 from imbalance_sk.design import Design, ParamGrid
 from imbalance_sk.execution import Memory, Plan, Runner
 from imbalance_sk.io import Journal
+from imbalance_sk.metrics import MetricArgument, ScoringArgument, requested_metrics
 from imbalance_sk.model_selection._arguments import (
     Arguments,
     CvArgument,
     RefitArgument,
-    ScoringArgument,
 )
 from imbalance_sk.model_selection._cv_results import cv_results
 from imbalance_sk.model_selection._evaluation import evaluate
 from imbalance_sk.model_selection._planning import Preparation, prepare
-from imbalance_sk.model_selection._routing import metadata_router, route
+from imbalance_sk.model_selection._routing import metadata_router, route, route_to_held_out
 from imbalance_sk.model_selection._scheduling import forecast, schedule_for, settle_budget
-from imbalance_sk.model_selection._scorers import as_scorer, requested_metrics
+from imbalance_sk.model_selection._scorers import as_scorer
 from imbalance_sk.model_selection._warnings import check_some_finished, warn_of_findings
-from imbalance_sk.model_selection._winner import example_of, refit_winner, tuned_cut
+from imbalance_sk.model_selection._winner import example_of, refit_winner
 from imbalance_sk.stats import FactorialAnova
-from imbalance_sk.study import MetricArgument, Study
+from imbalance_sk.study import Study
 
 
 def _of_study(read: Callable[[Study], object]) -> property:
@@ -193,7 +193,7 @@ class FactorialSearchCV(DelegatedPrediction, MetaEstimatorMixin, BaseEstimator):
 
     anova_ = _of_study(lambda study: study.anova)
     anovas_ = _of_study(lambda study: study.anovas)
-    analysis_ = _of_study(lambda study: study.findings.analysis)
+    analysis_ = _of_study(lambda study: study.analyze())
     results_ = _of_study(lambda study: study.results)
     baselines_ = _of_study(lambda study: study.baselines)
     confusion_matrices_ = _of_study(lambda study: study.confusion_matrices)
@@ -225,18 +225,19 @@ class FactorialSearchCV(DelegatedPrediction, MetaEstimatorMixin, BaseEstimator):
             try:
                 runner.run(schedule_for(arguments, preparation, runner, started))
             finally:
-                self.study_ = runner.study()
+                self.study_ = Study(runner.results())
                 self.design_ = grid.level_frame(self.study_.record.codes)
             try:
                 self._conclude(arguments, preparation)
             finally:
                 runner.close_journal(self.study_.record.chosen)
-        warn_of_findings(self.study_)
-        if (cut := tuned_cut(self.study_)) is not None:
-            self.threshold_ = cut
+        results = self.study_.analysed
+        warn_of_findings(results)
+        if results.threshold is not None:
+            self.threshold_ = results.threshold
         if self.refit:
             start = time.perf_counter()
-            self.best_estimator_ = refit_winner(runner, self.study_, cut)
+            self.best_estimator_ = refit_winner(runner, results)
             self.refit_time_ = time.perf_counter() - start
         return self
 
@@ -256,7 +257,7 @@ class FactorialSearchCV(DelegatedPrediction, MetaEstimatorMixin, BaseEstimator):
         arguments = self._arguments()
         with self._running(arguments, X, y, params) as (preparation, runner):
             plan = forecast(arguments, preparation, runner)
-            check_some_finished(runner.study())
+            check_some_finished(runner.results())
         return plan
 
     def _arguments(self) -> Arguments:
@@ -282,19 +283,20 @@ class FactorialSearchCV(DelegatedPrediction, MetaEstimatorMixin, BaseEstimator):
         own_names = next((t.own_names for t in study.record.trials if t.own_names), ())
         if isinstance(self.refit, str) and any(t.scores for t in study.record.trials):
             scored = dict.fromkeys(name for t in study.record.trials for name in t.scores)
-            check_option("refit", self.refit, [*preparation.experiment.scoring.questions, *scored])
-        check_some_finished(study)
+            judged = [name for name, m in preparation.setup.metrics.items() if not m.needs_model]
+            check_option("refit", self.refit, dict.fromkeys([*judged, *scored]))
+        check_some_finished(study.analysed)
         self.multimetric_ = bool(own_names) or arguments.has_several_metrics
         names = [*(own_names or preparation.requested), study.metric]
         keys = (
             dict(zip(names, names, strict=True)) if self.multimetric_ else {"score": study.metric}
         )
-        table = cv_results(study, preparation.experiment.candidates.grid, keys)
+        table = cv_results(study.analysed, preparation.experiment.candidates.grid, keys)
         if callable(self.refit):
             best = self.refit(table)
             if not isinstance(best, Integral) or not 0 <= int(best) < len(table["params"]):
                 raise ValueError(f"refit must return the index of a candidate, got {best!r}.")
-            self.study_ = study = study.updated(chosen=int(best))
+            self.study_ = study = Study(study.analysed.with_winner(int(best)))
         self.cv_results_, self.best_index_ = table, study.best_index
         self.best_params_ = table["params"][self.best_index_]
         key = study.metric if self.multimetric_ else "score"
@@ -304,7 +306,13 @@ class FactorialSearchCV(DelegatedPrediction, MetaEstimatorMixin, BaseEstimator):
         self.scorer_ = scorers if arguments.has_several_metrics else self._scorer
 
     def evaluate(
-        self, X_test: Rows, y_test: Rows, *, groups: Rows = None, sample_weight: Rows = None
+        self,
+        X_test: Rows,
+        y_test: Rows,
+        *,
+        groups: Rows = None,
+        sample_weight: Rows = None,
+        **params: Rows,
     ) -> pd.DataFrame:
         """Score `best_estimator_` on rows that the search never saw. Later reports show it.
 
@@ -315,16 +323,21 @@ class FactorialSearchCV(DelegatedPrediction, MetaEstimatorMixin, BaseEstimator):
         groups : array-like of shape (n_rows,), default=None
             Marks rows that are not independent, such as one patient's. It widens the intervals.
         sample_weight : array-like of shape (n_rows,), default=None
+        **params : dict
+            Further metadata for the scorers that request it.
 
         Returns
         -------
         DataFrame
             One row a metric, the primary one first: `value`, and `low` and `high` at confidence
-            1 - `alpha`. A scorer that needs the model has no interval.
+            1 - `alpha`. A scorer that needs the model has no interval. Under `recall_at` or
+            `precision_at`, the second row is the rate that the target constrains, as `predict`
+            gives it. With `threshold="tune"`, the first is then `predict`'s recall or precision.
         """
         model, setup = self._fitted(), self.study_.setup
-        table = evaluate(model, setup, self._scorers, X_test, y_test, groups, sample_weight)
-        self.study_ = self.study_.updated(evaluation=table.copy())
+        by_scorer = route_to_held_out(self._scorers, groups, sample_weight, params)
+        table = evaluate(model, setup, self._scorers, X_test, y_test, groups, by_scorer)
+        self.study_ = Study(self.study_.analysed.with_evaluation(table))
         return table
 
     def analyze(

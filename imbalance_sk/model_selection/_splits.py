@@ -23,11 +23,10 @@ from imbalance_sk._types import Rows, Splitter
 from imbalance_sk.analysis import perfect_score
 from imbalance_sk.exceptions import SamplingWarning
 from imbalance_sk.execution import Split
-from imbalance_sk.metrics import Truth
+from imbalance_sk.metrics import Metric, Truth
 from imbalance_sk.model_selection._arguments import CvArgument
 from imbalance_sk.model_selection._copies import oversampled_copies
-from imbalance_sk.model_selection._targets import class_sizes
-from imbalance_sk.trials import Question, Target
+from imbalance_sk.trials import Setup
 
 _DEFAULT_SPLITS = 5
 
@@ -146,26 +145,26 @@ def _first_leak(splits: list[Split], units: np.ndarray) -> tuple[int, int] | Non
 
 def check_training_classes(splits: list[Split], truth: Truth) -> None:
     for i, (train, _) in enumerate(splits):
-        if len(lacking := np.flatnonzero(class_sizes(truth, train) == 0)):
+        if len(lacking := np.flatnonzero(truth.class_sizes(train) == 0)):
             raise _lacking_class_error("training", i, lacking[0], "the model", truth)
 
 
-def check_test_classes(target: Target, questions: list[Question]) -> None:
+def check_test_classes(setup: Setup, metrics: list[Metric]) -> None:
     """Refuse a split on which a metric would be undefined, or unfair to a perfect model."""
-    truth = target.truth
-    for i, test in enumerate(target.tests):
-        if not len(absent := np.flatnonzero(class_sizes(truth, test) == 0)):
+    truth = setup.truth
+    assert truth is not None
+    for i, test in enumerate(setup.tests):
+        absent = np.flatnonzero(truth.class_sizes(test) == 0)
+        if not len(absent):
             continue
-        for question in questions:
-            lacking = np.intersect1d(absent, question.metric.needed_classes(truth.n_classes))
-            if not question.metric.has_gradients:
-                whole = perfect_score(question, target, target.tested)
-                unfair = (
-                    np.isfinite(whole) and not perfect_score(question, target, test) >= whole - 1e-9
-                )
-                lacking = absent if unfair else lacking
+        for metric in metrics:
+            lacking = np.intersect1d(absent, metric.needed_classes(truth.n_classes))
+            if not metric.has_gradients:
+                whole = perfect_score(setup, metric, setup.tested)
+                if np.isfinite(whole) and not perfect_score(setup, metric, test) >= whole - 1e-9:
+                    lacking = absent
             if len(lacking):
-                user = f"the metric {question.name!r}"
+                user = f"the metric {metric.name!r}"
                 raise _lacking_class_error("test", i, int(lacking[0]), user, truth)
 
 

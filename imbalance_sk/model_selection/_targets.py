@@ -67,8 +67,3 @@ def without_unlabelled(truth: Truth, splits: list[Split]) -> Truth:
     if any((truth.values[test] == 0).any() for _, test in splits):
         return truth
     return replace(truth, values=truth.values - 1, classes=classes[1:])
-
-
-def class_sizes(truth: Truth, rows: np.ndarray | slice) -> np.ndarray:
-    codes = truth.values[rows]
-    return np.bincount(codes[codes >= 0], minlength=truth.n_classes)

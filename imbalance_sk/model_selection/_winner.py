@@ -4,11 +4,10 @@ import copy
 from collections.abc import Mapping, Sequence
 
 from imbalance_sk._types import Estimator
-from imbalance_sk.analysis import best_cut
+from imbalance_sk.analysis import Results
 from imbalance_sk.design import ParamGrid
 from imbalance_sk.execution import Runner, Stage, as_resampling, honouring_ctrl_c
-from imbalance_sk.model_selection._cuts import at_cut
-from imbalance_sk.study import Study
+from imbalance_sk.model_selection._cuts import at_threshold
 
 
 def example_of(estimator: Estimator, param_grid: ParamGrid) -> Estimator:
@@ -23,17 +22,13 @@ def example_of(estimator: Estimator, param_grid: ParamGrid) -> Estimator:
     return as_resampling(model)
 
 
-def tuned_cut(study: Study) -> float | None:
-    if study.setup.tuned_for is None:
-        return None
-    return best_cut(study.record, study.findings.question, study.best_index)
-
-
-def refit_winner(runner: Runner, study: Study, cut: float | None) -> Estimator:
-    candidate = study.record.candidates[study.best_index]
+def refit_winner(runner: Runner, results: Results) -> Estimator:
+    candidate = results.record.candidates[results.best_index]
     features = runner.dispatcher.features_of(candidate)
     with honouring_ctrl_c():
         model = runner.experiment.refit(
             candidate, features if isinstance(features, Stage) else None
         )
-    return model if cut is None else at_cut(model, study.setup, cut)
+    if results.threshold is None:
+        return model
+    return at_threshold(model, results, results.threshold)

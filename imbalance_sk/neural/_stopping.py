@@ -15,12 +15,14 @@ from imbalance_sk._arguments import suggestion
 from imbalance_sk.metrics import (
     PROBABILITY_LOSSES,
     SCORER_NAMES,
-    Definition,
     Metric,
+    NoMinorityError,
     Predictions,
     Truth,
-    definition_of,
+    is_own_scorer,
+    metric_for,
     minority_positions,
+    name_of,
 )
 from imbalance_sk.neural._batches import LabelledRows
 
@@ -74,21 +76,21 @@ def _own_metric(
     """Unlike scikit-learn's scorers, these allow for a class without validation rows."""
     if isinstance(scoring, str) and scoring not in SCORER_NAMES:
         return PROBABILITY_LOSSES.get(scoring)
-    definition = Definition(scoring) if isinstance(scoring, str) else definition_of(scoring)
-    if definition is None:
+    if not (isinstance(scoring, str) or is_own_scorer(scoring)):
         return None
     # A sampler may have evened the training rows out, and a user the validation rows.
     in_train, in_valid = (
         minority_positions(None, classes, np.bincount(rows.y, minlength=len(classes)))
         for rows in (train, valid)
     )
-    if definition.needs_minority and not (definition.minority or in_train or in_valid):
+    try:
+        return metric_for(scoring, Truth(valid.y, classes), in_train or in_valid)
+    except NoMinorityError:
         raise ValueError(
-            f"scoring={definition.name!r} is about the minority, but all classes are equally "
+            f"scoring={name_of(scoring)!r} is about the minority, but all classes are equally "
             "large, as after a sampler. Pass a scorer that names it, such as "
             "get_scorer('minority_f1', minority=...)."
-        )
-    return definition.metric(classes, in_train or in_valid)
+        ) from None
 
 
 @dataclass

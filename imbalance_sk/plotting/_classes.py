@@ -17,7 +17,7 @@ from imbalance_sk.plotting._canvas import (
     series_style,
     wrapped,
 )
-from imbalance_sk.plotting._sources import StudyLike, study_of
+from imbalance_sk.plotting._sources import StudyLike, results_of
 
 Model: TypeAlias = StudyLike | pd.DataFrame
 
@@ -29,7 +29,7 @@ _MOST_LABELLED_CLASSES = 12
 def _reports(models: Model | Mapping[str, Model]) -> dict[str | None, pd.DataFrame]:
     named: Mapping = models if isinstance(models, Mapping) else {None: models}
     return {
-        name: model if isinstance(model, pd.DataFrame) else study_of(model).class_report()
+        name: model if isinstance(model, pd.DataFrame) else results_of(model).class_report()
         for name, model in named.items()
     }
 
@@ -140,7 +140,7 @@ def plot_confusion_matrix(study: Model | np.ndarray, *, ax: Axes | None = None) 
     Axes
     """
     is_matrix = isinstance(study, pd.DataFrame | np.ndarray | list)
-    matrix = pd.DataFrame(study) if is_matrix else study_of(study).confusion_matrix()  # type: ignore[arg-type]
+    matrix = pd.DataFrame(study) if is_matrix else results_of(study).confusion_matrix()  # type: ignore[arg-type]
     counts, n = matrix.to_numpy(float), len(matrix)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), np.finfo(float).tiny)
     ticks = np.arange(0, n, -(-n // _MOST_CLASSES))

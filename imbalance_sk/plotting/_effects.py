@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from scipy import special, stats
 
 from imbalance_sk._arguments import check_option
+from imbalance_sk.metrics import MetricArgument
 from imbalance_sk.plotting._canvas import (
     COLOURS,
     GREY,
@@ -22,7 +23,6 @@ from imbalance_sk.plotting._canvas import (
 )
 from imbalance_sk.plotting._sources import StudyLike
 from imbalance_sk.stats import FactorialAnova, analysis_of, compare_studies, evidence
-from imbalance_sk.study import MetricArgument
 
 _MOST_EFFECTS = 12
 _FILLS = {"clear": COLOURS[0], "likely": "#8ecbf0", "not shown": "#c3c8cf", "not testable": "white"}

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from imbalance_sk.metrics import MetricArgument
 from imbalance_sk.plotting._canvas import (
     COLOURS,
     INCHES_A_LINE,
@@ -18,9 +19,8 @@ from imbalance_sk.plotting._canvas import (
     series_style,
     wrapped,
 )
-from imbalance_sk.plotting._sources import StudyLike, study_of
+from imbalance_sk.plotting._sources import StudyLike, results_of
 from imbalance_sk.stats import FactorialAnova, analysis_of
-from imbalance_sk.study import MetricArgument
 
 _MOST_LEVELS = 12
 
@@ -80,7 +80,7 @@ def plot_main_effects(
 
     baselines = {}
     if not isinstance(study, FactorialAnova):
-        baselines = study_of(study).findings_of(metric).baselines
+        baselines = results_of(study).findings_of(metric).baselines
     low, high = ax.get_xlim()
     lines, names = [], []
     for (name, value), dashes in zip(baselines.items(), ("--", ":", "-."), strict=False):

@@ -8,10 +8,12 @@ from matplotlib.axes import Axes
 from imbalance_sk._arguments import check_option
 from imbalance_sk.analysis import (
     OperatingPoints,
+    Results,
+    asked_metric,
+    metric_with_a_threshold,
     peers_of_winner,
-    question_for,
-    question_with_a_cut,
 )
+from imbalance_sk.metrics import MetricArgument
 from imbalance_sk.plotting._canvas import (
     COLOURS,
     GREY,
@@ -23,26 +25,25 @@ from imbalance_sk.plotting._canvas import (
     series_style,
     wrapped,
 )
-from imbalance_sk.plotting._sources import StudyLike, study_of
-from imbalance_sk.study import MetricArgument, Study
+from imbalance_sk.plotting._sources import StudyLike, results_of
 
 _MOST_CURVES = 5
 _FEWEST_ROWS_IN_A_BIN = 5
 
 
-def _models(study: Study, factor: str | None) -> tuple[str, Mapping[str, OperatingPoints]]:
+def _models(results: Results, factor: str | None) -> tuple[str, Mapping[str, OperatingPoints]]:
     """Return the factor, and at each of its levels the candidate most like the winner."""
     if factor is None:
-        factor = max(study.advice, key=lambda item: item.share).factor
-    check_option("factor", factor, [item.factor for item in study.advice])
-    by_level = list(peers_of_winner(study.findings, factor, study.best_index).items())
+        factor = max(results.advice, key=lambda item: item.share).factor
+    check_option("factor", factor, [item.factor for item in results.advice])
+    by_level = list(peers_of_winner(results.findings, factor, results.best_index).items())
     kept = [by_level[i] for i in evenly(len(by_level), _MOST_CURVES)]
     candidates = {candidate: str(label) for label, candidate in kept}
-    own = next((str(label) for label, c in by_level if c == study.best_index), None)
-    candidates[study.best_index] = "the winner" if own is None else f"{own} (the winner)"
-    findings = study.findings
+    own = next((str(label) for label, c in by_level if c == results.best_index), None)
+    candidates[results.best_index] = "the winner" if own is None else f"{own} (the winner)"
+    findings = results.findings
     return factor, {
-        label: OperatingPoints.of(findings.record, findings.question, candidate)
+        label: OperatingPoints.of(findings.record, findings.metric, candidate)
         for candidate, label in candidates.items()
     }
 
@@ -58,7 +59,7 @@ def plot_precision_recall(
 ) -> Axes:
     """Draw the minority's precision against recall, for the winner and its like at other levels.
 
-    A dot marks where a candidate operates. Curves that coincide are one model at different cuts.
+    A dot marks where a candidate operates. Curves that coincide are one model at different marked.
 
     Parameters
     ----------
@@ -72,7 +73,7 @@ def plot_precision_recall(
     -------
     Axes
     """
-    factor, models = _models(study_of(study), factor)
+    factor, models = _models(results_of(study), factor)
     ax, handles = _square(ax, len(models)), []
     for i, model in enumerate(models.values()):
         curve, style = model.precision_recall(), series_style(i)
@@ -112,30 +113,34 @@ def plot_threshold(
     -------
     Axes
     """
-    known = study_of(study)
-    question = question_for(known.setup, metric)
+    results = results_of(study)
+    drawn = asked_metric(results.record, metric)
     if metric is None:
-        question = question_with_a_cut(known.setup, question)
-    elif not question.metric.reads_labels:
-        raise ValueError(f"metric={question.name!r} has no threshold. Try 'minority_f1'.")
-    position = known.best_index if candidate is None else known.record.check_position(candidate)
-    model = OperatingPoints.of(known.findings.record, question, position)
-    profile, cuts = model.profile(), model.cuts(tuned_for=known.setup.tuned_for)
+        drawn = metric_with_a_threshold(results.setup, drawn)
+    elif not drawn.reads_labels:
+        raise ValueError(f"metric={drawn.name!r} has no threshold. Try 'minority_f1'.")
+    model = OperatingPoints.of(results.findings.record, drawn, results.position_of(candidate))
+    profile, marked = model.profile(), model.marked_thresholds()
     ax = _square(ax, 1)
     ax.fill_between(
-        profile["cut"], profile["low"], profile["high"], color=COLOURS[0], alpha=0.18, linewidth=0
+        profile["threshold"],
+        profile["low"],
+        profile["high"],
+        color=COLOURS[0],
+        alpha=0.18,
+        linewidth=0,
     )
-    ax.plot(profile["cut"], profile["value"], color=COLOURS[0])
-    styles = zip(cuts.values(), (GREY, COLOURS[1]), ("--", "-"), strict=True)
-    lines = [ax.axvline(cut, color=colour, linestyle=dashes) for cut, colour, dashes in styles]
-    legend(ax, lines, [f"{name}: {cut:.3g}" for name, cut in cuts.items()])
+    ax.plot(profile["threshold"], profile["value"], color=COLOURS[0])
+    styles = zip(marked.values(), (GREY, COLOURS[1]), ("--", "-"), strict=True)
+    lines = [ax.axvline(x, color=colour, linestyle=dashes) for x, colour, dashes in styles]
+    legend(ax, lines, [f"{name}: {x:.3g}" for name, x in marked.items()])
     if model.pooled.truth.n_classes > 2:
         ax.set_xlabel("Power of the class shares")
     else:
         score = "probability" if model.has_probabilities else "decision value"
         ax.set_xlabel(wrapped(f"Threshold on the {score} of class {model.label}", 55), **as_typed())
-    level = f"{100 * (1 - known.setup.alpha):g}%"
-    ax.set_ylabel(wrapped(f"{question.name}, with {level} band", 40), **as_typed())
+    level = f"{100 * (1 - results.setup.alpha):g}%"
+    ax.set_ylabel(wrapped(f"{drawn.name}, with {level} band", 40), **as_typed())
     return ax
 
 
@@ -158,7 +163,7 @@ def plot_reliability(
     -------
     Axes
     """
-    factor, models = _models(study_of(study), factor)
+    factor, models = _models(results_of(study), factor)
     models = {name: m for name, m in models.items() if m.has_probabilities} or models
     ax, handles = _square(ax, len(models)), []
     for i, model in enumerate(models.values()):

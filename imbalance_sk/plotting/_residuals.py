@@ -4,10 +4,10 @@ from matplotlib.axes import Axes
 from scipy.special import ndtri
 
 from imbalance_sk._arguments import check_option
+from imbalance_sk.metrics import MetricArgument
 from imbalance_sk.plotting._canvas import COLOURS, GREY, axes, evenly
 from imbalance_sk.plotting._sources import StudyLike
 from imbalance_sk.stats import FactorialAnova, analysis_of
-from imbalance_sk.study import MetricArgument
 
 _MOST_POINTS = 2000
 

@@ -1,24 +1,18 @@
 """What the figures take."""
 
-from typing import Protocol, TypeAlias
+from typing import TypeAlias
 
-from imbalance_sk.stats import FactorialAnova
-from imbalance_sk.study import MetricArgument, Study
+from imbalance_sk.analysis import Results
+from imbalance_sk.stats import Analysable
 
-
-class FittedSearch(Protocol):
-    study_: Study
-
-    def analyze(self, metric: MetricArgument = None) -> FactorialAnova: ...
+StudyLike: TypeAlias = Analysable
+"""A `Study`, a fitted search, or the results of either."""
 
 
-StudyLike: TypeAlias = Study | FittedSearch
-
-
-def study_of(source: StudyLike) -> Study:
-    if isinstance(source, Study):
+def results_of(source: StudyLike) -> Results:
+    if isinstance(source, Results):
         return source
-    if not hasattr(source, "analyze"):
+    if not isinstance(source, Analysable):
         raise TypeError(f"Expected a Study or a fitted search, got {type(source).__name__}.")
     source.analyze()  # raises if it is not fitted
-    return source.study_
+    return getattr(source, "study_", source).analysed  # type: ignore[union-attr]

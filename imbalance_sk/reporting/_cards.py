@@ -1,16 +1,15 @@
 """The report's first screen, for a reader who knows no statistics."""
 
-from imbalance_sk.analysis import SMALL_SHARE, Action, Recommendation
+from imbalance_sk.analysis import SMALL_SHARE, Action, Recommendation, Results
 from imbalance_sk.reporting._format import Names, Section
+from imbalance_sk.reporting._thresholds import threshold_lines
 from imbalance_sk.reporting._winner import (
     counts_lines,
-    cut_lines,
-    expectation,
+    expectation_lines,
     guessing_lines,
     unmet_target,
 )
 from imbalance_sk.stats import Evidence
-from imbalance_sk.study import Study
 
 
 def _card_for(item: Recommendation, names: Names) -> tuple[str, str]:
@@ -39,21 +38,21 @@ def _card_for(item: Recommendation, names: Names) -> tuple[str, str]:
     )
 
 
-def cards(study: Study) -> list[Section]:
+def cards(results: Results) -> list[Section]:
     """Word the recommendations, from the factor with the largest share of the variation."""
-    names = Names(study)
+    names = Names(results)
     by_title: dict[str, list[str]] = {}
     idle = (Action.FREE, Action.UNTESTED)
-    for item in sorted(study.advice, key=lambda item: (item.action in idle, -item.share)):
+    for item in sorted(results.advice, key=lambda item: (item.action in idle, -item.share)):
         if item.winner is not None:  # the others belong to a branch that did not win
             title, line = _card_for(item, names)
             by_title.setdefault(title, []).append(line)
-    expected = [expectation(study), *counts_lines(study), *guessing_lines(study)]
-    if (unmet := unmet_target(study)) is not None:
+    expected = [*expectation_lines(results), *counts_lines(results), *guessing_lines(results)]
+    if (unmet := unmet_target(results)) is not None:
         expected.append(unmet)
     sections = [Section(title, lines) for title, lines in by_title.items()]
     sections += [
         Section("Expect", expected),
-        Section("Move the threshold", list(cut_lines(study, only_news=True))),
+        Section("Move the threshold", list(threshold_lines(results, only_news=True))),
     ]
     return [section for section in sections if section.lines]

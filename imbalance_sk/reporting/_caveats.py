@@ -5,10 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from imbalance_sk.analysis import Action
+from imbalance_sk.analysis import Action, Results
 from imbalance_sk.reporting._format import Names, counted, number
-from imbalance_sk.study import Study
-from imbalance_sk.trials import Kind, Status
+from imbalance_sk.trials import Status
 
 COPIED_REPEATS = (
     "The repeats gave identical results, so they count as one and are no replicates. The estimator "
@@ -21,8 +20,8 @@ _MEANINGS = {
 }
 
 
-def trouble_lines(study: Study) -> Iterator[str]:
-    record, grid, names = study.findings.record, study.setup.grid, Names(study)
+def trouble_lines(results: Results) -> Iterator[str]:
+    record, grid, names = results.findings.record, results.setup.grid, Names(results)
     for status, meaning in _MEANINGS.items():
         if not (marked := record.has(status)).any():
             continue
@@ -43,11 +42,11 @@ def trouble_lines(study: Study) -> Iterator[str]:
         yield f"{counted(len(unscored), 'trial')} lack a metric. First: {first}"
 
 
-def first_notes(study: Study) -> Iterator[str]:
+def first_notes(results: Results) -> Iterator[str]:
     """What a reader must know before any verdict."""
-    record = study.record
-    if study.is_partial:
-        n_used = len(study.findings.record.trials)
+    record = results.record
+    if results.record.is_partial:
+        n_used = len(results.findings.record.trials)
         whole = (
             f" The verdicts use the {n_used:,} on whole splits."
             if n_used < len(record.trials)
@@ -57,21 +56,21 @@ def first_notes(study: Study) -> Iterator[str]:
             f"This study is partial: {len(record.trials):,} of {record.n_named:,} planned trials "
             f"have ended.{whole}"
         )
-    yield from study.setup.notes
+    yield from results.setup.notes
 
 
-def _budget_lines(study: Study) -> Iterator[str]:
-    setup, record = study.setup, study.record
+def _budget_lines(results: Results) -> Iterator[str]:
+    setup, record = results.setup, results.record
     n_all, n_tried = setup.grid.size, int(record.ran.any(axis=(1, 2)).sum())
     n_whole = n_all * setup.n_splits * setup.n_repeats
-    if setup.kind is not Kind.BUDGET or len(record.trials) == n_whole:
+    if not setup.scheme.is_budgeted or len(record.trials) == n_whole:
         return
     yield (
         f"The budget left out {n_whole - len(record.trials):,} of the grid's {n_whole:,} trials, "
         f"and {n_all - n_tried:,} of its {n_all:,} candidates wholly. The ANOVA uses the "
         f"{len(record.planned().trials):,} trials that were spread over the splits, not the race's."
     )
-    margins = [item.high - item.gain for item in study.advice if not np.isnan(item.high)]
+    margins = [item.high - item.gain for item in results.advice if not np.isnan(item.high)]
     if margins:
         yield (
             f"Differences between levels are known to within {number(max(margins))} or better, so "
@@ -79,12 +78,12 @@ def _budget_lines(study: Study) -> Iterator[str]:
         )
 
 
-def _error_lines(study: Study) -> Iterator[str]:
-    findings, setup = study.findings.planned, study.setup
+def _error_lines(results: Results) -> Iterator[str]:
+    findings, setup = results.findings.planned, results.setup
     analysis = findings.analysis
     one_split = len(np.unique(findings.record.places[1])) == 1
     weak = not any(evidence.is_shown for evidence in analysis.evidence) or any(
-        item.action is Action.UNDECIDED and not item.evidence.is_shown for item in study.advice
+        item.action is Action.UNDECIDED and not item.evidence.is_shown for item in results.advice
     )
     if analysis.error == "rows":
         if analysis.subject is None and analysis.leftover.df == 0:
@@ -93,17 +92,15 @@ def _error_lines(study: Study) -> Iterator[str]:
                 "cover these fitted models only. Add repeats or splits."
             )
         if weak and findings.influences is not None:
-            rows = (
-                "rows" if setup.target is None or setup.target.units is None else "groups of rows"
-            )
+            rows = "rows" if setup.truth is None or setup.truth.units is None else "groups of rows"
             scarce = f"{findings.influences.n_scarcest:,} {rows}"
             tested = f"the {scarce} of the rarest class" if setup.classes is not None else scarce
             yield f"The tests rest on {tested}. More data would sharpen them more than more fits."
         return
     if setup.error == "auto":
         yield (
-            f"There are no kept predictions from which {study.metric} follows, so the tests use "
-            f"the {analysis.error} error, not the sharper one by rows."
+            f"There are no kept predictions from which {results.setup.primary} follows, so the "
+            f"tests use the {analysis.error} error, not the sharper one by rows."
         )
     if one_split:
         yield (
@@ -119,21 +116,21 @@ def _error_lines(study: Study) -> Iterator[str]:
         )
 
 
-def caveat_lines(study: Study) -> Iterator[str]:
-    analysis = study.findings.analysis
+def caveat_lines(results: Results) -> Iterator[str]:
+    analysis = results.findings.analysis
     yield (
         f'"Clear" effects hold at alpha = {analysis.alpha:g} allowing for the number of tests; '
         f'"likely" ones only without. Ranges are {100 * (1 - analysis.alpha):g}% intervals.'
     )
-    if study.setup.tuned_for:
+    if results.setup.tuned_for:
         yield (
-            f"Every candidate is judged at its own best cut for {study.setup.tuned_for}, chosen on "
-            "other rows than those that it labels."
+            f"Every candidate is judged at its own best cut for {results.setup.tuned_for}, "
+            "chosen on other rows than those that it labels."
         )
-    yield from _error_lines(study)
-    if study.record.repeats_are_copies:
+    yield from _error_lines(results)
+    if results.record.repeats_are_copies:
         yield COPIED_REPEATS
-    yield from _budget_lines(study)
+    yield from _budget_lines(results)
     if analysis.added_interaction:
         yield (
             f"The interaction {analysis.added_interaction} stood out from the lack of fit, so the "
@@ -141,7 +138,7 @@ def caveat_lines(study: Study) -> Iterator[str]:
         )
     if analysis.screening:
         cause = "This is a screening design: it leaves"
-        if len(study.record.candidates) == study.setup.grid.size:
+        if len(results.record.candidates) == results.setup.grid.size:
             cause = "The candidates that finished leave"
         yield (
             f"{cause} no lack of fit, so an interaction that the model omits could pass for one "

@@ -12,8 +12,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from imbalance_sk import plotting
+from imbalance_sk.analysis import Results
 from imbalance_sk.metrics import MissingPredictionsError
-from imbalance_sk.study import Study
 
 
 class Picture(NamedTuple):
@@ -35,45 +35,47 @@ def _picture(caption: str, plot: Callable[..., Axes], *args: object, **kwargs: o
     )
 
 
-def effect_pictures(study: Study) -> Iterator[Picture]:
-    analysis = study.findings.analysis
+def effect_pictures(results: Results) -> Iterator[Picture]:
+    analysis = results.findings.analysis
     yield _picture(
         "Longer bars account for more of the differences between candidates.",
         plotting.plot_effects,
-        study,
+        results,
     )
     yield _picture(
         "The mean score at each level. The intervals include noise that all levels share, so two "
         "levels can differ clearly although their intervals overlap.",
         plotting.plot_main_effects,
-        study,
+        results,
     )
     shares = analysis.table["n2"].to_numpy()[:-1]
     if any(len(e) == 2 and share > 0 for e, share in zip(analysis.effects, shares, strict=True)):
         yield _picture(
             "The largest interaction. Parallel lines would mean that the two act independently.",
             plotting.plot_interaction,
-            study,
+            results,
         )
     if analysis.subject is None and np.count_nonzero(shares > 0) >= 3:
         yield _picture(
-            "Effects that are only noise lie along the line.", plotting.plot_half_normal, study
+            "Effects that are only noise lie along the line.", plotting.plot_half_normal, results
         )
 
 
-def class_pictures(study: Study) -> Iterator[Picture]:
+def class_pictures(results: Results) -> Iterator[Picture]:
     yield _picture(
-        "The share of each class that the best candidate finds.", plotting.plot_class_scores, study
+        "The share of each class that the best candidate finds.",
+        plotting.plot_class_scores,
+        results,
     )
     yield _picture(
         "Where the best candidate puts each class's rows, as shares of that class.",
         plotting.plot_confusion_matrix,
-        study,
+        results,
     )
 
 
-def threshold_pictures(study: Study) -> Iterator[Picture]:
-    if study.setup.classes is None or not study.record.finished_trials_of(study.best_index):
+def threshold_pictures(results: Results) -> Iterator[Picture]:
+    if results.setup.classes is None or not results.record.finished_trials_of(results.best_index):
         return
     for caption, plot in (
         (
@@ -90,13 +92,13 @@ def threshold_pictures(study: Study) -> Iterator[Picture]:
         ),
     ):
         with contextlib.suppress(MissingPredictionsError):
-            yield _picture(caption, plot, study)
+            yield _picture(caption, plot, results)
 
 
-def residual_pictures(study: Study) -> Iterator[Picture]:
-    if study.anova["SS"].iloc[-1] > 0:
+def residual_pictures(results: Results) -> Iterator[Picture]:
+    if results.findings.analysis.table["SS"].iloc[-1] > 0:
         for kind, caption in (
             ("fitted", "An even band means that good and bad candidates are equally noisy."),
             ("normal", "Points far from the line are outliers; p-values are then approximate."),
         ):
-            yield _picture(caption, plotting.plot_residuals, study, kind=kind)
+            yield _picture(caption, plotting.plot_residuals, results, kind=kind)

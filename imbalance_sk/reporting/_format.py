@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from imbalance_sk.analysis import Results
 from imbalance_sk.design import Candidate
-from imbalance_sk.study import Study
 from imbalance_sk.trials import Trial
 
 
@@ -56,8 +56,8 @@ def short_names(names: Sequence[str]) -> dict[str, str]:
 class Names:
     """A study's factors and levels as a reader should see them."""
 
-    def __init__(self, study: Study) -> None:
-        self._factors = {factor.name: factor for factor in study.setup.grid.factors}
+    def __init__(self, results: Results) -> None:
+        self._factors = {factor.name: factor for factor in results.setup.grid.factors}
         self._short = short_names(list(self._factors))
 
     def __call__(self, factor: object) -> str:
@@ -89,17 +89,17 @@ class Names:
         return f"{self(own.parent)}={joined(labels, 'or')}"
 
 
-def whole_settings(study: Study, candidate: Candidate) -> str:
-    return listed(study.setup.grid.params(candidate))
+def whole_settings(results: Results, candidate: Candidate) -> str:
+    return listed(results.setup.grid.params(candidate))
 
 
-def describe_trial(study: Study, trial: Trial) -> str:
-    settings = listed(study.setup.grid.labels(trial.id.candidate))
+def describe_trial(results: Results, trial: Trial) -> str:
+    settings = listed(results.setup.grid.labels(trial.id.candidate))
     return f"{settings} on split {trial.id.split}: {trial.message}"
 
 
-def size_of(study: Study) -> str:
-    setup, record = study.setup, study.record
+def size_of(results: Results) -> str:
+    setup, record = results.setup, results.record
     n_candidates, n_trials = len(record.candidates), len(record.trials)
     splits, seeds = counted(setup.n_splits, "split"), counted(setup.n_repeats, "seed")
     if n_trials == n_candidates * setup.n_splits * setup.n_repeats:

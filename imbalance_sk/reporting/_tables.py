@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from imbalance_sk.analysis import advised_against, candidate_scores
+from imbalance_sk.analysis import Results
 from imbalance_sk.metrics import ScorerMetric
 from imbalance_sk.reporting._format import listed, number, size_of
 from imbalance_sk.stats import Evidence
-from imbalance_sk.study import Study
-from imbalance_sk.trials import Kind, Status
+from imbalance_sk.trials import Status
 
 _MOST_ROWS = 200
 _MOST_CANDIDATES = 15
@@ -57,29 +56,29 @@ def anova_rows(table: pd.DataFrame, found: Sequence[Evidence]) -> Table:
     return _as_table(pd.DataFrame(words | numbers), list(numbers))
 
 
-def other_anova_rows(study: Study) -> dict[str, Table]:
+def other_anova_rows(results: Results) -> dict[str, Table]:
     """Users' own scorers and very large studies are slow to analyse, so those wait until asked."""
     tables: dict[str, Table] = {}
-    target, trials = study.setup.target, study.record.trials
-    if target and sum(len(target.tests[t.id.split]) for t in trials) > _MOST_PREDICTIONS:
+    tests, trials = results.setup.tests, results.record.trials
+    if tests and sum(len(tests[t.id.split]) for t in trials) > _MOST_PREDICTIONS:
         return tables
-    for name, question in study.setup.questions.items():
-        if name == study.metric or isinstance(question.metric, ScorerMetric):
+    for name, metric in results.setup.metrics.items():
+        if name == results.setup.primary or isinstance(metric, ScorerMetric):
             continue
-        if (findings := study.findings_of(name)).can_be_analysed:
+        if (findings := results.findings_of(name)).can_be_analysed:
             tables[name] = anova_rows(findings.analysis.table, findings.analysis.evidence)
     return tables
 
 
-def candidate_rows(study: Study) -> Table:
-    findings, grid = study.findings, study.setup.grid
+def candidate_rows(results: Results) -> Table:
+    findings, grid = results.findings, results.setup.grid
     ranked = np.argsort(findings.ranks, kind="stable")
-    scores = {"Rank": findings.ranks, study.metric: findings.means}
-    if findings.table.shape[1] > 1 and study.setup.kind is not Kind.UNBLOCKED:
+    scores = {"Rank": findings.ranks, results.setup.primary: findings.means}
+    if findings.table.shape[1] > 1 and results.setup.scheme.has_blocks:
         scores["SD"] = np.ma.masked_invalid(findings.table).std(axis=1).filled(np.nan)
     if len(set(n_trials := findings.record.ran.sum(axis=(1, 2)))) > 1:
         scores["Trials"] = n_trials
-    tied = np.where(advised_against(findings, study.advice), "yes, but has a level to avoid", "yes")
+    tied = np.where(results.advised_against, "yes, but has a level to avoid", "yes")
     ties = {"Tied with best": np.where(findings.ties, tied, "no")}
     levels = {
         name: grid.column(name, findings.record.codes, labels=True).filled("").astype(str)
@@ -89,46 +88,51 @@ def candidate_rows(study: Study) -> Table:
     return _as_table(frame.iloc[ranked], list(scores), _MOST_CANDIDATES)
 
 
-def metric_rows(study: Study) -> Table:
-    frame = candidate_scores(study.findings, study.best_index).rename(
-        columns={"mean": "Best candidate"}
-    )
-    if (held_out := study.evaluation) is not None:
+def metric_rows(results: Results) -> Table:
+    frame = results.winner_means.rename(columns={"mean": "Best candidate"})
+    if (held_out := results.record.evaluation) is not None:
         names = {"value": "Held-out rows", "low": "from", "high": "to"}
-        frame = frame.join(held_out.rename(columns=names))
+        frame = frame.join(held_out.rename(columns=names)[list(names.values())])
     return _as_table(frame.reset_index(names="Metric"), list(frame.columns))
 
 
-def class_rows(study: Study) -> Table:
-    report = study.class_report()
-    report = report.sort_values("support", kind="stable").rename(columns={"support": "test rows"})
-    if study.setup.target is None or study.setup.target.truth.weights is None:
+def class_rows(results: Results) -> Table:
+    truth, report = results.setup.truth, results.class_report()
+    n_rows = report["support"] if truth is None else truth.class_sizes()
+    report = report.iloc[np.argsort(n_rows, kind="stable")].rename(columns={"support": "test rows"})
+    if truth is None or truth.weights is None:
         report["test rows"] = report["test rows"].round().astype(int)
     return _as_table(report.reset_index(), list(report.columns))
 
 
-def trouble_rows(study: Study) -> Table:
+def trouble_rows(results: Results) -> Table:
     groups: dict[tuple[Status, tuple[int, ...]], list[str]] = {}
-    for trial in study.findings.record.trials:
+    for trial in results.findings.record.trials:
         if trial.status is not Status.OK or trial.message:
             groups.setdefault((trial.status, trial.id.candidate), []).append(trial.message)
     rows = [
-        (status.value, len(messages), listed(study.setup.grid.labels(candidate)), messages[0][:500])
+        (
+            status.value,
+            len(messages),
+            listed(results.setup.grid.labels(candidate)),
+            messages[0][:500],
+        )
         for (status, candidate), messages in sorted(groups.items())
     ]
     frame = pd.DataFrame(rows, columns=["Status", "Trials", "Candidate", "Message"])
     return _as_table(frame, ["Trials"])
 
 
-def recipe_rows(study: Study) -> list[tuple[str, str]]:
-    setup, analysis = study.setup, study.findings.analysis
+def recipe_rows(results: Results) -> list[tuple[str, str]]:
+    setup, analysis = results.setup, results.findings.analysis
     recipe = dict(setup.recipe)
     rows = [("Estimator", recipe.pop("Estimator", ""))]
     rows += [(str(f.name), "; ".join(map(str, f.levels))) for f in setup.grid.factors]
-    design = "imported" if setup.kind is Kind.UNBLOCKED else setup.kind
-    rows.append(("Design", f"{design}: {size_of(study)}"))
-    if setup.kind is Kind.FRACTIONAL and study.record.follow_ups:
-        rows.append(("Confirmation runs", str(len({n.candidate for n in study.record.follow_ups}))))
+    rows.append(("Design", f"{setup.scheme.name}: {size_of(results)}"))
+    if setup.scheme.is_complete and results.record.follow_ups:
+        rows.append(
+            ("Confirmation runs", str(len({n.candidate for n in results.record.follow_ups})))
+        )
     rows += [
         ("Model", f"order {analysis.order}, {analysis.error} error"),
         *recipe.items(),

@@ -2,39 +2,40 @@
 
 import textwrap
 
+from imbalance_sk.analysis import Results
 from imbalance_sk.reporting._caveats import caveat_lines, first_notes, trouble_lines
 from imbalance_sk.reporting._effects import effect_sections
 from imbalance_sk.reporting._format import Section, size_of
-from imbalance_sk.reporting._winner import best_lines, cut_lines
-from imbalance_sk.study import Study
+from imbalance_sk.reporting._thresholds import threshold_lines
+from imbalance_sk.reporting._winner import best_lines
 
 READ_FIRST = "Read this first"
 
 
-def verdict(study: Study) -> list[Section]:
-    notes = Section(READ_FIRST, list(first_notes(study)))
-    troubles = Section("Trials that went wrong", list(trouble_lines(study)))
+def verdict(results: Results) -> list[Section]:
+    notes = Section(READ_FIRST, list(first_notes(results)))
+    troubles = Section("Trials that went wrong", list(trouble_lines(results)))
     sections = [notes, Section("No verdict", ["No candidate has a score yet."]), troubles]
-    if study.has_verdict:
+    if results.has_verdict:
         sections = [
             notes,
-            *effect_sections(study),
-            Section("Best candidate", list(best_lines(study))),
+            *effect_sections(results),
+            Section("Best candidate", list(best_lines(results))),
             Section(
                 "A better model, or only another threshold?",
-                list(cut_lines(study, only_news=False)),
+                list(threshold_lines(results, only_news=False)),
             ),
             troubles,
-            Section("How sure this is", list(caveat_lines(study))),
+            Section("How sure this is", list(caveat_lines(results))),
         ]
     return [section for section in sections if section.lines]
 
 
-def summary_text(study: Study) -> str:
-    direction = " (lower is better)" if study.setup.minimize else ""
-    parts = [f"Study of {study.metric}{direction}: {size_of(study)}"]
+def summary_text(results: Results) -> str:
+    direction = " (lower is better)" if results.setup.minimize else ""
+    parts = [f"Study of {results.setup.primary}{direction}: {size_of(results)}"]
     wrapper = textwrap.TextWrapper(
         100, "  - ", "    ", break_long_words=False, break_on_hyphens=False
     )
-    parts += ["\n".join([title, *map(wrapper.fill, lines)]) for title, lines in verdict(study)]
+    parts += ["\n".join([title, *map(wrapper.fill, lines)]) for title, lines in verdict(results)]
     return "\n\n".join(parts)

@@ -1,44 +1,62 @@
-"""Words for the best candidate, its score and its threshold."""
+"""Words for the best candidate, and for what to expect of it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from imbalance_sk.analysis import (
-    CutVerdict,
-    Survival,
-    advised_against,
-    best_cut,
-    cut_class,
-    is_one_sided,
-    minority_counts,
-    unbeaten_baselines,
-)
-from imbalance_sk.metrics import AtTarget
-from imbalance_sk.reporting._format import Names, counted, joined, number, span, whole_settings
-from imbalance_sk.study import Study
-from imbalance_sk.trials import Kind
+from imbalance_sk.analysis import Results
+from imbalance_sk.metrics import AtTarget, RankingMetric
+from imbalance_sk.reporting._format import counted, joined, number, span, whole_settings
+from imbalance_sk.reporting._thresholds import threshold_text
+
+_RATES = {"fpr": "false-positive rate", "precision": "precision", "recall": "recall"}
 
 
-def expectation(study: Study) -> str:
-    if study.evaluation is not None and study.metric in study.evaluation.index:
-        value, low, high = study.evaluation.loc[study.metric]
-        return f"On held-out rows, its {study.metric} is {number(value)}{span(low, high)}."
-    value, low, high = study.expected_score()
-    if study.setup.n_splits == 1 and study.findings.analysis.error != "rows":
-        return f"Expect {study.metric} of about {number(value)} on the same test rows."
-    return f"Expect {study.metric} of about {number(value)}{span(low, high)} on new rows."
-
-
-def counts_lines(study: Study) -> Iterator[str]:
-    """Show both kinds of error where the metric overlooks one, or where a cut was tuned."""
-    setup, target = study.setup, study.setup.target
-    if target is None or not setup.minority:
+def expectation_lines(results: Results) -> Iterator[str]:
+    setup, name = results.setup, results.setup.primary
+    held_out = results.held_out(name)
+    if held_out is not None:
+        yield from _held_out_lines(results, f"{number(held_out.value)}{span(*held_out[1:])}")
         return
-    if not (setup.tuned_for or is_one_sided(study.findings.question, target, setup.minority)):
+    value, low, high = results.expected
+    if setup.n_splits == 1 and results.findings.analysis.error != "rows":
+        yield f"Expect {name} of about {number(value)} on the same test rows."
+    else:
+        yield f"Expect {name} of about {number(value)}{span(low, high)} on new rows."
+
+
+def _held_out_lines(results: Results, score: str) -> Iterator[str]:
+    setup, metric, rate = results.setup, results.setup.metric, results.held_out_rate
+    if not isinstance(metric, AtTarget) or rate is None:
+        yield f"On held-out rows, its {metric.name} is {score}."
         return
-    if (counts := minority_counts(study.findings.record, study.best_index)) is not None:
-        rows = "rows" if target.truth.weights is None else "rows, by weight"
+    at_rate = f"a {_RATES[metric.fixed]} of {number(rate.value)}{span(rate.low, rate.high)}"
+    if setup.tuned_for != metric.name:
+        yield (
+            f"On held-out rows, its {metric.name} is {score}, at the threshold that suits those "
+            f"rows best. predict does not use that threshold, and has {at_rate} there."
+        )
+        return
+    yield f"On held-out rows, its {metric.measured} is {score}, at {at_rate}."
+    target = f"{metric.fixed}={metric.target:g}"
+    if metric.is_met_by(rate.value):
+        yield f"It met the target of {target} there."
+    elif metric.is_met_by(rate.low) or metric.is_met_by(rate.high):
+        yield f"It missed the target of {target} there, by no more than chance can explain."
+    else:
+        yield (
+            f"It missed the target of {target} there, by more than chance can explain. Check "
+            "whether those rows differ from the searched ones."
+        )
+
+
+def counts_lines(results: Results) -> Iterator[str]:
+    """Show both kinds of error where the metric overlooks one, or where a threshold was tuned."""
+    setup = results.setup
+    if setup.truth is None or not (setup.tuned_for or results.is_one_sided):
+        return
+    if (counts := results.minority_counts) is not None:
+        rows = "rows" if setup.truth.weights is None else "rows, by weight"
         yield (
             f"In the study's tests it finds {counts.found:,.0f} rare {rows}, misses "
             f"{counts.missed:,.0f}, and falsely flags {counts.falsely_flagged:,.0f} of "
@@ -47,37 +65,43 @@ def counts_lines(study: Study) -> Iterator[str]:
         )
 
 
-def guessing_lines(study: Study) -> Iterator[str]:
-    findings = study.findings
-    baselines = findings.baselines
-    unbeaten = unbeaten_baselines(findings, study.best_index)
-    guesses = {kind: score for kind, score in baselines.items() if kind != "always_rare"}
-    if guesses:
-        yield f"Guessing scores {number(max(guesses.values()))}."
-    if "always_rare" in unbeaten:
-        yield f"Warning: flagging every row scores {number(baselines['always_rare'])}, no less."
-    if set(unbeaten) & set(guesses):
-        nobody = findings.means[findings.is_sound].max() <= max(guesses.values()) + 1e-12
-        yield (
-            "No candidate beats guessing."
-            if nobody
-            else "The chosen candidate does not beat guessing."
-        )
+def baseline_scores(results: Results, kinds: Iterable[str]) -> dict[str, str]:
+    """Return some baselines' scores as text. To a ranking metric, all guesses are alike."""
+    is_ranking = isinstance(results.setup.metric, RankingMetric)
+    baselines = results.findings.baselines
+    return {"random ranking" if is_ranking else kind: number(baselines[kind]) for kind in kinds}
 
 
-def unmet_target(study: Study) -> str | None:
-    findings = study.findings
-    if not isinstance(metric := findings.question.metric, AtTarget):
+def guessing_lines(results: Results) -> Iterator[str]:
+    findings, unbeaten = results.findings, results.unbeaten_baselines
+    guesses = {kind: score for kind, score in findings.baselines.items() if kind != "always_rare"}
+    if not guesses:
+        return
+    best_guess = max(guesses.values())
+    yield f"Guessing scores {number(best_guess)}."
+    if "always_rare" in baseline_scores(results, unbeaten):
+        score = number(findings.baselines["always_rare"])
+        yield f"Warning: flagging every row scores {score}, no less."
+    if findings.means[findings.is_sound].max() <= best_guess + 1e-12:
+        yield "No candidate beats guessing."
+    elif set(unbeaten) & set(guesses):
+        yield "The chosen candidate does not beat guessing."
+
+
+def unmet_target(results: Results) -> str | None:
+    metric = results.setup.metric
+    if not isinstance(metric, AtTarget):
         return None
-    scores = findings.scores[findings.record.places[0] == study.best_index]
-    n_unmet, target = np.count_nonzero(scores == 0), f"{metric.fixed}={metric.target:g}"
-    if study.setup.tuned_for == study.metric:
-        counts = minority_counts(findings.record, study.best_index)
+    target = f"{metric.fixed}={metric.target:g}"
+    if results.setup.tuned_for == metric.name:
+        counts = results.minority_counts
         if counts is not None and counts.found == 0:
             return (
                 f"No cut of the winner that finds a rare row meets {target}. The target is kept, "
                 "so its threshold flags next to nothing: ease the target."
             )
+    scores = results.winner_scores
+    n_unmet = np.count_nonzero(scores == 0)
     if not n_unmet:
         return None
     return (
@@ -86,98 +110,46 @@ def unmet_target(study: Study) -> str | None:
     )
 
 
-def _cut_text(study: Study, cut: float) -> str:
-    setup = study.setup
-    labels = np.asarray(setup.classes).tolist()
-    if len(labels) > 2:
-        return f"probabilities divided by the class shares to the power {cut:g}"
-    label = labels[cut_class(setup, setup.questions[setup.tuned_for or study.metric].metric)]
-    return f"a cut of {cut:.3g} on the score for class {label!r}"
-
-
-def best_lines(study: Study) -> Iterator[str]:
-    findings, record, winner = study.findings, study.record, study.best_index
-    candidate = record.candidates[winner]
-    confirming = study.setup.kind is Kind.FRACTIONAL and any(
-        n.candidate == candidate for n in record.follow_ups
-    )
-    yield whole_settings(study, candidate) + (" (a confirmation run)" if confirming else "")
-    if (tuned_for := study.setup.tuned_for) is not None and record.finished_trials_of(winner):
-        cut = best_cut(record, study.setup.questions[tuned_for], winner)
-        yield f"It predicts with {_cut_text(study, cut)}."
-    line = f"Its {study.metric} is {number(study.best_score)}"
-    if baselines := findings.baselines:
-        unbeaten = unbeaten_baselines(findings, winner)
-        texts = {kind: f"{number(score)} ({kind})" for kind, score in baselines.items()}
-        if unbeaten:
-            line += (
-                f", which does NOT beat a baseline of {joined(texts[kind] for kind in unbeaten)}"
-            )
-        else:
-            line += f", against a baseline of {joined(texts.values())}"
-    if record.chosen is None:
-        yield f"{line}. That score is optimistic, since it was selected as the best."
+def best_lines(results: Results) -> Iterator[str]:
+    record = results.record
+    candidate = record.candidates[results.best_index]
+    is_follow_up = any(name.candidate == candidate for name in record.follow_ups)
+    if is_follow_up and results.setup.scheme.is_complete:
+        yield f"{whole_settings(results, candidate)} (a confirmation run)"
     else:
-        yield f"{line}. Your refit function chose it, so nothing is subtracted for its selection."
-    yield expectation(study)
-    yield from counts_lines(study)
-    if (unmet := unmet_target(study)) is not None:
+        yield whole_settings(results, candidate)
+    if results.threshold is not None:
+        yield f"It predicts with {threshold_text(results, results.threshold)}."
+    yield _score_line(results)
+    yield from expectation_lines(results)
+    yield from counts_lines(results)
+    if (unmet := unmet_target(results)) is not None:
         yield unmet
-    yield _ties_line(study)
+    yield _ties_line(results)
 
 
-def _ties_line(study: Study) -> str:
+def _score_line(results: Results) -> str:
+    line = f"Its {results.setup.primary} is {number(results.best_score)}"
+    unbeaten = results.unbeaten_baselines
+    baselines = baseline_scores(results, unbeaten or results.findings.baselines)
+    if baselines:
+        listed = joined(f"{score} ({kind})" for kind, score in baselines.items())
+        line += f", {'which does NOT beat' if unbeaten else 'against'} a baseline of {listed}"
+    if results.record.chosen is None:
+        return f"{line}. That score is optimistic, since it was selected as the best."
+    return f"{line}. Your refit function chose it, so nothing is subtracted for its selection."
+
+
+def _ties_line(results: Results) -> str:
     """A candidate with few trials can be tied, although all trials together speak against it."""
-    ties = study.findings.ties
-    if not ties[study.best_index]:
+    ties = results.findings.ties
+    if not ties[results.best_index]:
         return "It is shown to be worse than the candidate with the best score."
-    if not (n_others := int(ties.sum()) - 1):
+    n_others = int(ties.sum()) - 1
+    if not n_others:
         return "No other candidate is tied with it."
     opening = f"Tied with it: {counted(n_others, 'other candidate')}"
-    if n_ruled_out := int((ties & advised_against(study.findings, study.advice)).sum()):
+    n_ruled_out = int((ties & results.advised_against).sum())
+    if n_ruled_out:
         return f"{opening}, but pass over {n_ruled_out:,} with a level to avoid."
     return f"{opening}, which may truly be the best."
-
-
-def _how_to_tune(study: Study, verdict: CutVerdict) -> str:
-    scoring = "" if verdict.metric == study.metric else f'scoring="{verdict.metric}", '
-    return f'Pass {scoring}threshold="tune" to judge candidates, and to predict, at the best cut.'
-
-
-def cut_lines(study: Study, *, only_news: bool) -> Iterator[str]:
-    """With `only_news`, tell just what should change the reader's course."""
-    if (verdict := study.cut_verdict) is None:
-        return
-    names, gain, metric = Names(study), verdict.gain, verdict.metric
-    has_news = gain.low > 0
-    if gain.low > 0:
-        model = "the winner"
-        if verdict.candidate != study.best_index:
-            model = names.of_candidate(study.record.candidates[verdict.candidate])
-        yield (
-            f"Moving the threshold raises {metric} by {number(gain.value)}"
-            f"{span(gain.low, gain.high)}: {model}, with {_cut_text(study, verdict.cut)}."
-        )
-    for factor, found in verdict.factors.items():
-        item = next(item for item in study.advice if item.factor == factor)
-        change = (
-            f"at their best cuts, the lead of {item.best} over {item.worst} in {metric} goes from "
-            f"{number(found.before)} to {number(found.after.value)}{span(*found.after[1:])}."
-        )
-        news = found.survival in (Survival.EXPLAINED, Survival.REVERSES)
-        has_news |= news
-        opening = {
-            Survival.SURVIVES: "makes a better model, not just another cut",
-            Survival.REVERSES: "wins only through its cut, and the order reverses",
-            Survival.EXPLAINED: "mostly just moves the threshold",
-            Survival.UNDECIDED: "is neither shown to keep its gain nor to lose it",
-        }[found.survival]
-        if news or not only_news:
-            yield f"{names(factor)} {opening}: {change}"
-    if has_news:
-        yield _how_to_tune(study, verdict)
-    elif not only_news and not np.isnan(gain.value):
-        yield (
-            f"Tuning the threshold is not shown to beat the winner: it changes {metric} by "
-            f"{number(gain.value)}{span(gain.low, gain.high)}."
-        )

@@ -1,8 +1,7 @@
 """The face of a record of trials, which answers questions without training."""
 
-from imbalance_sk.study._study import MetricArgument, Study
+from imbalance_sk.study._study import Study
 
 __all__ = [
-    "MetricArgument",
     "Study",
 ]

@@ -1,39 +1,22 @@
 """`Study`: what is known, and every question that can be asked of it."""
 
-import functools
-import warnings
+import copy
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import ClassVar, Protocol, Self
+from typing import Self
 
-import numpy as np
 import pandas as pd
 
-from imbalance_sk._arguments import check_option
-from imbalance_sk._levels import Label
-from imbalance_sk._types import Estimator, Rows, Scorer
+from imbalance_sk._types import Estimator, Rows
 from imbalance_sk.analysis import (
     ConfusionMatrices,
-    CutVerdict,
-    Findings,
     Interval,
-    Recommendation,
-    View,
-    confusion_of,
-    expected_score,
-    judge_cuts,
+    Results,
+    advice_table,
     lacking_error,
-    mean_baselines,
     prediction_table,
-    question_for,
-    recommend,
-    trial_scores,
-    trial_table,
-    tuned,
 )
-from imbalance_sk.exceptions import AnovaWarning
 from imbalance_sk.io import (
     OptunaStudy,
     record_from_cv_results,
@@ -41,32 +24,18 @@ from imbalance_sk.io import (
     record_from_journal,
     record_from_optuna,
 )
-from imbalance_sk.metrics import MissingPredictionsError, Tally, report_of
+from imbalance_sk.metrics import MetricArgument, MissingPredictionsError
+from imbalance_sk.reporting import notebook_html, summary_text, write_report
 from imbalance_sk.stats import FactorialAnova
 from imbalance_sk.trials import Record, Setup
-
-MetricArgument = str | Scorer | None
-_ADVICE_COLUMNS = [
-    *("action", "evidence", "keep", "avoid", "winner", "given"),
-    *("best", "worst", "gain", "low", "high", "share"),
-]
-
-
-class Presenter(Protocol):
-    """Puts a study into words. The layer above supplies it."""
-
-    def summary(self, study: "Study") -> str: ...
-
-    def report(self, study: "Study", path: str | PathLike[str]) -> Path: ...
-
-    def notebook(self, study: "Study") -> str: ...
 
 
 class Study:
     """A set of trials with their predictions, which answers questions without training.
 
     Get one as `search.study_`, or from `from_journal`, `from_cv_results`, `from_optuna` or
-    `from_frame`. It holds neither the estimator nor `X`, and never changes.
+    `from_frame`. It holds neither the estimator nor `X`, and never changes: what it hands
+    out are copies.
 
     Wherever a method takes `metric`, that is a name or a scorer from `make_scorer`, whether or
     not the search asked for it. None is the primary metric.
@@ -85,14 +54,8 @@ class Study:
     max_depth  [8]   [1]
     """
 
-    presenter: ClassVar[Presenter]
-
-    def __init__(self, record: Record, evaluation: pd.DataFrame | None = None) -> None:
-        self.record, self.evaluation = record, evaluation
-
-    def __reduce__(self) -> tuple[type[Self], tuple[Record, pd.DataFrame | None]]:
-        """Leave out all that can be computed again."""
-        return type(self), (replace(self.record), self.evaluation)
+    def __init__(self, source: Record | Results) -> None:
+        self.analysed = source if isinstance(source, Results) else Results(source)
 
     @classmethod
     def from_journal(cls, path: str | PathLike[str], study: int = -1) -> Self:
@@ -191,6 +154,10 @@ class Study:
         )
 
     @property
+    def record(self) -> Record:
+        return self.analysed.record
+
+    @property
     def setup(self) -> Setup:
         return self.record.setup
 
@@ -202,44 +169,17 @@ class Study:
     @property
     def metrics(self) -> list[str]:
         """The names of the metrics that are columns of `results`."""
-        return list(self.setup.questions)
+        return list(self.setup.metrics)
 
     @property
     def is_partial(self) -> bool:
         """Whether the study was stopped early, or is still running."""
         return self.record.is_partial
 
-    @functools.cached_property
-    def _view(self) -> View:
-        name = self.setup.tuned_for
-        return View(self.record, None if name is None else self.setup.questions[name])
-
-    @functools.cached_property
-    def _all_trials(self) -> Record:
-        """Every trial, also of a split that is half done, at the study's cuts."""
-        view = self._view
-        if self.record.comparable() is self.record:
-            return view.record
-        return tuned(self.record, view.tuned_for) if view.tuned_for else self.record
-
-    @functools.cached_property
-    def findings(self) -> Findings:
-        return Findings(self._view, self.setup.questions[self.metric])
-
-    def findings_of(self, metric: MetricArgument) -> Findings:
-        """Return one metric's scores and ranking as arrays, for the library's other layers.
-
-        Parameters
-        ----------
-        metric : str, scorer or None
-
-        Returns
-        -------
-        Findings
-        """
-        question = question_for(self.setup, metric)
-        is_primary = question is self.setup.questions[self.metric]
-        return self.findings if is_primary else Findings(self._view, question)
+    @property
+    def evaluation(self) -> pd.DataFrame | None:
+        """What `FactorialSearchCV.evaluate` last gave, if it was called."""
+        return copy.deepcopy(self.record.evaluation)
 
     def about(self, metric: MetricArgument) -> Self:
         """Return the same trials as a study of another metric, with that metric's winner.
@@ -252,91 +192,50 @@ class Study:
         -------
         Study
         """
-        question = question_for(self.setup, metric)
-        if question is self.setup.questions[self.metric]:
-            return self
-        while not question.recorded and question.name in self.setup.questions:
-            question = replace(question, name=f"other_{question.name}")
-        questions = {**self.setup.questions, question.name: question}
-        setup = replace(self.setup, questions=questions, primary=question.name)
-        other = type(self)(replace(self.record, setup=setup, chosen=None))
-        # An evaluation is of one fitted model.
-        if self.evaluation is not None and other.best_index == self.best_index:
-            other.evaluation = self.evaluation
-        return other
+        return type(self)(self.analysed.about(metric))
 
-    def updated(self, *, chosen: int | None = None, evaluation: pd.DataFrame | None = None) -> Self:
-        """Return the same trials with another winner, or with the winner's held-out scores.
-
-        Parameters
-        ----------
-        chosen : int, default=None
-            The number of the candidate that is to count as the winner.
-        evaluation : DataFrame, default=None
-            As `FactorialSearchCV.evaluate` returns.
-
-        Returns
-        -------
-        Study
-        """
-        record = self.record
-        if chosen is not None:
-            record = replace(record, chosen=record.check_position(chosen))
-        other = type(self)(record, evaluation)
-        vars(other).update(_view=self._view, findings=self.findings)
-        return other
-
-    @functools.cached_property
-    def scores(self) -> Mapping[str, np.ndarray]:
-        return {n: trial_scores(self._all_trials, q) for n, q in self.setup.questions.items()}
-
-    @functools.cached_property
+    @property
     def results(self) -> pd.DataFrame:
         """One row a trial, with its levels, status, times and scores."""
-        return trial_table(self._all_trials, self.scores)
+        return self.analysed.trial_table.copy()
 
     @property
     def anova(self) -> pd.DataFrame:
         """The ANOVA table of the primary metric."""
-        return self.findings.analysis.table
-
-    @functools.cached_property
-    def anovas(self) -> dict[str, pd.DataFrame]:
-        """The tables of all of `metrics`, computed on first use."""
-        findings = (self.findings_of(name) for name in self.metrics)
-        return {f.question.name: f.analysis.table for f in findings if f.can_be_analysed}
-
-    @functools.cached_property
-    def baselines(self) -> pd.DataFrame:
-        """The scores of guesses that ignore the features, averaged over the splits."""
-        columns = {name: mean_baselines(self.setup, q) for name, q in self.setup.questions.items()}
-        return pd.DataFrame({name: column for name, column in columns.items() if column})
-
-    @functools.cached_property
-    def confusion_matrices(self) -> ConfusionMatrices | None:
-        if (classes := self.setup.classes) is None:
-            return None
-        return ConfusionMatrices(classes, (trial.confusion for trial in self._all_trials.trials))
+        return self.analysed.findings.analysis.table.copy()
 
     @property
-    def has_verdict(self) -> bool:
-        """Whether any candidate has scores to go by."""
-        return bool(self.findings.is_sound.any()) and self.findings.can_be_analysed
+    def anovas(self) -> dict[str, pd.DataFrame]:
+        """The tables of all of `metrics`, computed on first use."""
+        return copy.deepcopy(self.analysed.anovas)
+
+    @property
+    def baselines(self) -> pd.DataFrame:
+        """The scores of guesses that ignore the features, averaged over the splits."""
+        return self.analysed.baselines.copy()
+
+    @property
+    def confusion_matrices(self) -> ConfusionMatrices | None:
+        """For a classifier, one matrix a row of `results`."""
+        if self.setup.classes is None:
+            return None
+        trials = self.analysed.all_trials.trials
+        return ConfusionMatrices(self.setup.classes, [trial.confusion for trial in trials])
 
     @property
     def best_index(self) -> int:
         """The winner's number in `results["candidate"]`."""
-        return self.findings.highest if self.record.chosen is None else self.record.chosen
+        return self.analysed.best_index
 
     @property
-    def best_params(self) -> dict[str, Label]:
-        """The winner's levels, as their labels."""
-        return self.setup.grid.labels(self.record.candidates[self.best_index])
+    def best_params(self) -> dict[str, object]:
+        """The winner's levels: plain values as they are, and others by their name or their text."""
+        return copy.deepcopy(self.setup.grid.params(self.record.candidates[self.best_index]))
 
     @property
     def best_score(self) -> float:
         """The winner's mean score, which is optimistic; see `expected_score`."""
-        return float(self.findings.means[self.best_index])
+        return self.analysed.best_score
 
     def analyze(
         self,
@@ -363,25 +262,7 @@ class Study:
         -------
         FactorialAnova
         """
-        check_option("threshold", threshold, (None, "tune", "default"))
-        if threshold is None:
-            findings = self.findings_of(metric)
-        else:
-            question = question_for(self.setup, metric)
-            findings = Findings(
-                View(self.record, question if threshold == "tune" else None), question
-            )
-        if findings is self.findings and order is None and error is None:
-            return findings.analysis
-        analysis = findings.analyze(order, error)
-        for note in analysis.notes:
-            if note not in self.findings.analysis.notes:
-                warnings.warn(note, AnovaWarning, stacklevel=2)
-        return analysis
-
-    @functools.cached_property
-    def advice(self) -> list[Recommendation]:
-        return recommend(self.findings, self.best_index)
+        return self.analysed.analyze(metric, order, error, threshold=threshold)
 
     def recommendations(self, metric: MetricArgument = None) -> pd.DataFrame:
         """Say which levels of each factor to keep and which to avoid.
@@ -400,16 +281,7 @@ class Study:
             which its own are compared. `best` beats `worst` by `gain`, from `low` to `high`.
             `share` is its part of the variation, with the interactions that matter.
         """
-        advice = self.about(metric).advice
-        rows = [{name: getattr(item, name) for name in _ADVICE_COLUMNS} for item in advice]
-        index = pd.Index([item.factor for item in advice], name="factor")
-        table = pd.DataFrame(rows, index, dtype=object)
-        numbers = dict.fromkeys(["gain", "low", "high", "share"], float)
-        return table.astype({"action": str, "evidence": str, **numbers})
-
-    @functools.cached_property
-    def _expected(self) -> Interval:
-        return expected_score(self.findings, self.best_index, selected=self.record.chosen is None)
+        return advice_table(self.setup.grid, self.analysed.about(metric).advice)
 
     def expected_score(self, metric: MetricArgument = None) -> Interval:
         """Estimate what the winner will score on new rows, allowing for its having been selected.
@@ -424,17 +296,7 @@ class Study:
         value, low, high : float
             With an interval at confidence 1 - `alpha`.
         """
-        if (findings := self.findings_of(metric)) is self.findings:
-            return self._expected
-        selected = self.record.chosen is None and findings.highest == self.best_index
-        return expected_score(findings, self.best_index, selected=selected)
-
-    @functools.cached_property
-    def cut_verdict(self) -> CutVerdict | None:
-        return judge_cuts(self.record, self.findings, self.best_index, self.advice)
-
-    def _position_of(self, candidate: int | None) -> int:
-        return self.best_index if candidate is None else self.record.check_position(candidate)
+        return self.analysed.expected_of(self.analysed.findings_of(metric))
 
     def predictions(self, candidate: int | None = None) -> pd.DataFrame:
         """Return a candidate's predictions for the rows that it was tested on.
@@ -451,7 +313,7 @@ class Study:
             `probability_<class>` for each class, or the decision values.
         """
         try:
-            return prediction_table(self._all_trials, self._position_of(candidate))
+            return prediction_table(self.analysed.all_trials, self.analysed.position_of(candidate))
         except MissingPredictionsError as error:
             raise lacking_error("predictions()", error) from None
 
@@ -469,7 +331,7 @@ class Study:
             True classes in rows. A row that several trials tested counts once, shared out among
             their answers.
         """
-        return confusion_of(self._all_trials, self._position_of(candidate))
+        return self.analysed.confusion_matrix(candidate)
 
     def class_report(self, candidate: int | None = None) -> pd.DataFrame:
         """Score each class on a candidate's pooled test rows.
@@ -484,8 +346,7 @@ class Study:
         DataFrame
             As `class_report`.
         """
-        matrix = self.confusion_matrix(candidate)
-        return report_of(matrix.index.to_numpy(), Tally.of_matrix(matrix.to_numpy()))
+        return self.analysed.class_report(candidate)
 
     def summary(self, metric: MetricArgument = None) -> str:
         """Say in plain words what matters, what won, and what went wrong.
@@ -498,7 +359,7 @@ class Study:
         -------
         str
         """
-        return self.presenter.summary(self.about(metric))
+        return summary_text(self.analysed.about(metric))
 
     def report(self, path: str | PathLike[str], metric: MetricArgument = None) -> Path:
         """Write the study as one self-contained HTML page.
@@ -513,10 +374,10 @@ class Study:
         Path
             The page's full path.
         """
-        return self.presenter.report(self.about(metric), path)
+        return write_report(self.analysed.about(metric), path)
 
     def _repr_html_(self) -> str:
-        return self.presenter.notebook(self)
+        return notebook_html(self.analysed)
 
     def __repr__(self) -> str:
         n_candidates, n_trials = len(self.record.candidates), len(self.record.trials)

@@ -1,22 +1,21 @@
 """The record of a study: its set-up, its trials and their predictions."""
 
 from imbalance_sk.trials._record import Record
-from imbalance_sk.trials._setup import Kind, Question, Setup, Target, with_scored_names
+from imbalance_sk.trials._scheme import SCHEMES, Scheme
+from imbalance_sk.trials._setup import Setup, with_scored_names
 from imbalance_sk.trials._storage import Extent, InFile, Shelf
-from imbalance_sk.trials._trial import Status, Trial, TrialId, status_of
+from imbalance_sk.trials._trial import Status, Trial, TrialId
 
 __all__ = [
+    "SCHEMES",
     "Extent",
     "InFile",
-    "Kind",
-    "Question",
     "Record",
+    "Scheme",
     "Setup",
     "Shelf",
     "Status",
-    "Target",
     "Trial",
     "TrialId",
-    "status_of",
     "with_scored_names",
 ]

@@ -2,16 +2,16 @@
 
 import functools
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from imbalance_sk._arguments import check_integer
 from imbalance_sk.design import Candidate
-from imbalance_sk.metrics import Tally
-from imbalance_sk.trials._setup import Kind, Setup
+from imbalance_sk.trials._setup import Setup
 from imbalance_sk.trials._trial import Status, Trial, TrialId
 
 
@@ -31,6 +31,11 @@ class Record:
         How many trials the schedule has asked for so far.
     chosen : int or None
         The candidate that a user's own rule picked.
+    evaluation : DataFrame or None
+        The refitted winner's scores on held-out rows.
+    thresholds : mapping
+        By candidate, the tuned threshold for each part of the rows, and last that for new rows.
+        They are given only where the metric that chose them is no longer at hand.
     """
 
     setup: Setup
@@ -40,6 +45,8 @@ class Record:
     n_named: int = 0
     is_partial: bool = False
     chosen: int | None = None
+    evaluation: pd.DataFrame | None = None
+    thresholds: Mapping[int, tuple[float, ...]] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -88,18 +95,6 @@ class Record:
     def ran(self) -> np.ndarray:
         return self.cube(np.ones(len(self.trials), bool), False)
 
-    @functools.cached_property
-    def tallies(self) -> Tally:
-        """The margins of every trial's confusion matrix, with one row a trial."""
-        n_trials, n_classes = len(self.trials), len(np.asarray(self.setup.classes))
-        known = [(i, t.confusion) for i, t in enumerate(self.trials) if t.confusion is not None]
-        starts = np.repeat([i * n_classes for i, _ in known], [len(c.cells) for _, c in known])
-        true, predicted = np.divmod(np.concatenate([c.cells for _, c in known]), n_classes)
-        counts = np.concatenate([c.counts for _, c in known])
-        margins = (true, counts * (true == predicted)), (true, counts), (predicted, counts)
-        sums = (np.bincount(starts + i.astype(int), w, n_trials * n_classes) for i, w in margins)
-        return Tally(*(margin.reshape(n_trials, n_classes) for margin in sums))
-
     def has(self, *statuses: Status) -> np.ndarray:
         """Mark the trials with one of these statuses."""
         return np.array([trial.status in statuses for trial in self.trials], bool)
@@ -125,7 +120,7 @@ class Record:
 
     def comparable(self) -> Self:
         """Leave out what an early stop left half done, if some split is whole."""
-        if not self.is_partial or self.setup.kind not in (Kind.FULL, Kind.FRACTIONAL, Kind.LISTED):
+        if not self.is_partial or not self.setup.scheme.is_complete:
             return self
         follow_ups = {name.candidate for name in self.follow_ups}
         whole = np.asarray(self.ran[[c not in follow_ups for c in self.candidates]].all(axis=0))
@@ -134,7 +129,7 @@ class Record:
     @functools.cached_property
     def repeats_are_copies(self) -> bool:
         """Whether no seed changed anything, so that the repeats are no replicates."""
-        if self.setup.n_repeats == 1 or self.setup.kind is Kind.UNBLOCKED:
+        if self.setup.n_repeats == 1 or not self.setup.scheme.has_blocks:
             return False
         finished = [trial for trial in self.trials if trial.status.is_finished]
         pairs = [(a, b) for a, b in itertools.pairwise(finished) if a.id[:2] == b.id[:2]]

@@ -3,78 +3,60 @@
 import functools
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from enum import StrEnum
 
 import numpy as np
 
 from imbalance_sk._types import Rows
 from imbalance_sk.design import Grid
 from imbalance_sk.metrics import Metric, Truth
+from imbalance_sk.trials._scheme import Scheme
 from imbalance_sk.trials._trial import Trial
-
-
-class Kind(StrEnum):
-    """How the trials were chosen."""
-
-    FULL = "full"
-    FRACTIONAL = "fractional"
-    LISTED = "listed"
-    BUDGET = "budget"
-    IMPORTED = "imported"
-    UNBLOCKED = "unblocked"
-    """Imported, with nothing that says which runs share a split or a seed."""
-
-
-@dataclass(frozen=True)
-class Question:
-    """A metric under the name that a study gives it."""
-
-    name: str
-    metric: Metric
-    params: Mapping[str, Rows] = field(default_factory=dict)
-    """What its scorer gets, for all rows."""
-    recorded: bool = True
-    """Whether a trial's score of this name is this metric's."""
-
-
-@dataclass(frozen=True)
-class Target:
-    """The right answers, and which rows each split tests."""
-
-    truth: Truth
-    tests: tuple[np.ndarray, ...]
-    training: np.ndarray
-    """By split, the training rows' class sizes, or their mean target."""
-    units: np.ndarray | None = None
-    """Each row's group, where rows are not independent."""
-
-    @functools.cached_property
-    def tested(self) -> np.ndarray:
-        """The rows that some split tests."""
-        return np.flatnonzero(np.bincount(np.concatenate(self.tests)))
-
-    def truth_for(self, question: Question, rows: np.ndarray) -> Truth:
-        return replace(self.truth, params=question.params).take(rows)
 
 
 @dataclass(frozen=True)
 class Setup:
-    """A study's factors, metrics, splits and settings. It holds no estimator and no features."""
+    """A study's factors, metrics, splits and settings. It holds no estimator and no features.
+
+    Attributes
+    ----------
+    metrics : mapping
+        By name. A trial's score of such a name is that metric's.
+    overlap : float
+        Test size over training size.
+    truth : Truth or None
+        The right answers for all rows. None where the study has no predictions to compare.
+    tests : tuple of ndarray
+        By split, its test rows.
+    training : ndarray
+        By split, the training rows' class sizes, or their mean target. Empty if unknown.
+    params : mapping
+        By metric, what its scorer gets for all rows. Other metrics get the truth's weights.
+    tuned_for : str or None
+        The metric for which each candidate's threshold is tuned.
+    searched_for : str or None
+        The search's own primary metric, where another has since been asked about.
+    notes : tuple of str
+        What a reader must know about where the trials come from.
+    recipe : mapping
+        What else it takes to repeat the study, as text.
+    """
 
     grid: Grid
-    questions: Mapping[str, Question]
+    metrics: Mapping[str, Metric]
     primary: str
-    kind: Kind
+    scheme: Scheme
     n_splits: int
     n_repeats: int
     overlap: float
-    """Test size over training size."""
-    target: Target | None = None
+    truth: Truth | None = None
+    tests: tuple[np.ndarray, ...] = ()
+    training: np.ndarray = field(default_factory=lambda: np.empty(0))
+    params: Mapping[str, Mapping[str, Rows]] = field(default_factory=dict)
     classes: np.ndarray | None = None
     minority: tuple[int, ...] = ()
     minority_is_named: bool = False
     tuned_for: str | None = None
-    """The metric for which each candidate's threshold is tuned."""
+    searched_for: str | None = None
     order: int = 2
     error: str = "auto"
     alpha: float = 0.05
@@ -82,10 +64,13 @@ class Setup:
     minimize: bool = False
     seed: int | None = None
     notes: tuple[str, ...] = ()
-    """What a reader must know about where the trials come from."""
     recipe: Mapping[str, str] = field(default_factory=dict)
-    """What else it takes to repeat the study, as text."""
     versions: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def metric(self) -> Metric:
+        """The primary metric."""
+        return self.metrics[self.primary]
 
     @property
     def sign(self) -> int:
@@ -93,16 +78,36 @@ class Setup:
         return -1 if self.minimize else 1
 
     @property
+    def labels(self) -> list[object]:
+        """The classes, as the user wrote them."""
+        return [] if self.classes is None else self.classes.tolist()
+
+    @property
     def minority_labels(self) -> list[object]:
-        return [] if self.classes is None else self.classes[list(self.minority)].tolist()
+        return [self.labels[position] for position in self.minority]
+
+    @functools.cached_property
+    def tested(self) -> np.ndarray:
+        """The rows that some split tests."""
+        return np.flatnonzero(np.bincount(np.concatenate(self.tests)))
+
+    def params_of(self, metric: Metric) -> Mapping[str, Rows]:
+        usual = {} if self.truth is None else self.truth.params
+        return self.params.get(metric.name, usual)
+
+    def truth_for(self, metric: Metric, rows: np.ndarray) -> Truth:
+        """Return the right answers for some rows, weighted as this metric weighs them."""
+        assert self.truth is not None
+        return replace(self.truth, params=self.params_of(metric)).take(rows)
 
 
 def with_scored_names(setup: Setup, trials: Iterable[Trial]) -> Setup:
     """Put the names in a scorer's dict, which only its trials tell, in place of "score"."""
-    own = dict.fromkeys(name for trial in trials for name in trial.own_names)
-    if not own:
+    metrics = {name: Metric(name=name) for trial in trials for name in trial.own_names}
+    if not metrics:
         return setup
-    questions = {name: Question(name, Metric()) for name in own}
-    questions |= {n: q for n, q in setup.questions.items() if n not in own and n != "score"}
-    primary = setup.primary if setup.primary in questions else next(iter(own))
-    return replace(setup, questions=questions, primary=primary)
+    for name, metric in setup.metrics.items():
+        if name != "score":
+            metrics.setdefault(name, metric)
+    primary = setup.primary if setup.primary in metrics else next(iter(metrics))
+    return replace(setup, metrics=metrics, primary=primary)

@@ -1,12 +1,12 @@
 """One candidate on one split with one seed."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, Self
 
 from imbalance_sk.design import Candidate
-from imbalance_sk.metrics import Confusion, MissingPredictionsError, Predictions
+from imbalance_sk.metrics import Confusion, MissingPredictionsError, Predictions, Truth
 
 
 class Status(StrEnum):
@@ -54,8 +54,15 @@ class Trial:
         kept = self.predictions
         return kept if isinstance(kept, Predictions) else kept.load()
 
-
-def status_of(predictions: Predictions) -> Status:
-    """Return a classifier's status: stuck if it gave every row one class."""
-    labels = predictions.labels
-    return Status.STUCK if len(labels) > 1 and labels.min() == labels.max() else Status.OK
+    def with_predictions(self, predictions: Predictions, truth: Truth) -> Self:
+        """Return the trial with these predictions of its test rows, and what they imply."""
+        if truth.classes is None:
+            return replace(self, predictions=predictions)
+        labels = predictions.labels
+        has_one_answer = len(labels) > 1 and labels.min() == labels.max()
+        return replace(
+            self,
+            status=Status.STUCK if has_one_answer else Status.OK,
+            confusion=Confusion.of_codes(truth.values, labels, truth.n_classes, truth.weights),
+            predictions=predictions,
+        )

@@ -51,7 +51,7 @@ def study_of(skill, **settings):
 
 
 def cards_of(search):
-    return dict(cards(search.study_))
+    return dict(cards(search.study_.analysed))
 
 
 def test_levels_that_tie_are_not_told_apart():

@@ -142,7 +142,7 @@ def test_bundling_a_large_studys_rows_keeps_its_variance(monkeypatch):
     search = FactorialSearchCV(Column(), {"column": range(4)})
     exact = search.fit(X, y).anova_["F"][0]
     monkeypatch.setattr("imbalance_sk.analysis._influences._MOST_INFLUENCES", 8000)
-    assert search.fit(X, y).study_.findings.influences.matrix.size <= 8000
+    assert search.fit(X, y).study_.analysed.findings.influences.matrix.size <= 8000
     assert search.anova_["F"][0] == pytest.approx(exact, rel=0.15)
 
 

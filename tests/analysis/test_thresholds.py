@@ -72,7 +72,7 @@ def test_a_target_is_met_on_new_rows(model, classes, large):
 def test_a_cost_finds_the_cut_that_theory_gives(large):
     scoring = cost_scorer({"fn": 9, "fp": 1})
     search = FactorialSearchCV(
-        LogisticRegression(), {"C": [1, 9]}, scoring=scoring, threshold="tune"
+        LogisticRegression(), {"C": [0.1, 9]}, scoring=scoring, threshold="tune"
     )
     assert search.fit(*large[0]).threshold_ == pytest.approx(1 / (1 + 9), abs=0.04)
 

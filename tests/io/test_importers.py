@@ -112,7 +112,7 @@ def test_a_frame_may_lack_runs_and_have_blank_cells(table):
         frame.drop([3, 17, 44, *range(60, 65)]), "macro_f1", factors, split="split"
     )
     assert study.anova["p_unc"][:3].notna().all()
-    assert study.recommendations().loc["param_max_depth", "avoid"] == ["1"]
+    assert study.recommendations().loc["param_max_depth", "avoid"] == [1]
     assert study.summary()
     with plotting.detached_figures():
         assert len(plotting.plot_effects(study).patches) == 6

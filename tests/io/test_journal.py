@@ -16,11 +16,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import StratifiedKFold
 
 from imbalance_sk import (
-    CNNClassifier,
     FactorialSearchCV,
-    ImageSampler,
-    RatioSubsampler,
-    ResampledClassifier,
     Study,
 )
 from imbalance_sk.exceptions import AnovaWarning, JournalError, JournalWarning
@@ -199,25 +195,3 @@ def test_a_version_1_journal_opens_whole(journal):
     assert "format version 1" in study.summary()
     study.report(journal.with_name("report.html"))
     assert journal.read_text() == stored
-
-
-def study_of_our_estimators(journal):
-    X, y = (np.arange(40 * 64) % 251).astype(np.uint8).reshape(40, 8, 8), np.arange(40) % 5 // 4
-    cnn = CNNClassifier(filters=(4,), hidden_units=8, max_steps=2)
-    model = ResampledClassifier(ImageSampler(RatioSubsampler(2)), cnn)
-    halves = np.split(np.arange(40), 2)
-    return FactorialSearchCV(
-        model, {"estimator__lr": [0.001, 0.1]}, cv=[halves, halves[::-1]], journal=journal
-    ).fit(X, y)
-
-
-@pytest.mark.filterwarnings("ignore::UserWarning")
-def test_a_version_1_study_of_our_estimators_resumes_without_training(journal):
-    """Keys cover every parameter, so a new one must be left out of them while at its default."""
-    stored = (TESTS / "data" / "journal_v1_cnn.jsonl").read_text()
-    journal.write_text(stored)
-    results = study_of_our_estimators(journal).results_
-    assert journal.read_text() == stored
-    assert sorted(results["fit_time"]) == sorted(
-        json.loads(line)["fit_time"] for line in stored.splitlines()
-    )

@@ -1,6 +1,5 @@
 """Reading a study from its journal, and asking a journal for other metrics."""
 
-import json
 import shutil
 import subprocess
 import sys
@@ -10,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from comparisons import assert_same_tables, words
+from comparisons import assert_same_tables
 from probes import Probe, noted
 from sklearn.datasets import load_breast_cancer
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -211,20 +210,14 @@ def version_1_search(journal, depths=(1, 3), **settings):
 
 
 @pytest.mark.filterwarnings("ignore::imbalance_sk.exceptions.JournalWarning")
-def test_a_version_1_study_opens_resumes_and_widens(journal):
+def test_a_version_1_study_stays_beside_its_retrained_trials(journal):
     stored = (DATA / "journal_v1_tree.jsonl").read_text()
     journal.write_text(stored)
-    old = Study.from_journal(journal)
     search = version_1_search(journal)
-    assert journal.read_text() == stored
-    assert search.analysis_.error == old.analyze().error == "replicate"
-    assert "replicate error" in words(search)
-    pd.testing.assert_frame_equal(old.analyze("minority_f1").table, search.anova_)
-    assert Study.from_journal(journal).summary() == search.summary()
-    assert len(version_1_search(journal, (1, 3, 5)).results_) == n_lines(journal) == 18
-    assert [json.loads(line)["version"] for line in journal.read_text().splitlines()] == [
-        1
-    ] * 12 + [2] * 6
-    assert len(Study.from_journal(journal, study=0).results) == 12
-    assert version_1_search(journal, error="rows").analysis_.error == "rows"
-    assert n_lines(journal) == 30
+    assert journal.read_text().startswith(stored)
+    assert search.analysis_.error == "rows"
+    old = Study.from_journal(journal, study=0)
+    assert len(old.results) == 12
+    pd.testing.assert_frame_equal(
+        old.analyze("minority_f1").table, search.analyze(error="replicate").table
+    )

@@ -43,9 +43,12 @@ def test_metrics_agree_with_scikit_learn_and_imbalanced_learn(seed):
 def test_weights_equal_repeated_rows(seed, average):
     true, pred, rng = draw(seed)
     weights = rng.integers(3, size=len(true))
+    # Repeating rows can change which class has fewest; weighting them does not.
+    arguments = {"average": average, "minority": true[0] if average == "minority" else None}
+    weights[0] = 1
     np.testing.assert_allclose(
-        isk.g_mean_score(true, pred, average=average, sample_weight=weights),
-        isk.g_mean_score(true.repeat(weights), pred.repeat(weights), average=average),
+        isk.g_mean_score(true, pred, sample_weight=weights, **arguments),
+        isk.g_mean_score(true.repeat(weights), pred.repeat(weights), **arguments),
     )
 
 

@@ -1,6 +1,7 @@
 """Questions that a study answers afterwards, from its predictions."""
 
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -36,7 +37,11 @@ def search(binary):
 def test_a_new_metric_gives_what_asking_for_it_would_have(metric, search, binary):
     asked = FactorialSearchCV(LogisticRegression(), GRID, cv=3, scoring=metric).fit(*binary)
     pd.testing.assert_frame_equal(search.study_.analyze(metric).table, asked.anova_)
-    assert search.study_.summary(metric) == asked.summary()
+    # Only the advice on how to tune differs, since it must first make the metric primary.
+    afterwards = re.sub(
+        r"Pass .*, threshold=", "Pass threshold=", words(search.study_.about(metric))
+    )
+    assert afterwards == words(asked)
 
 
 def test_predictions_are_the_out_of_fold_ones(search, binary):
@@ -107,7 +112,7 @@ def test_predictions_past_the_limit_go_to_disk(journal, search, binary, tmp_path
     monkeypatch.setattr("imbalance_sk.trials._storage.MOST_BYTES_IN_MEMORY", 4000)
     path = journal and tmp_path / journal
     study = FactorialSearchCV(LogisticRegression(), GRID, cv=3, journal=path).fit(*binary).study_
-    assert sum(hasattr(trial.predictions, "load") for trial in study.record.trials) == 16
+    assert sum(hasattr(trial.predictions, "load") for trial in study.record.trials) == 17
     pickled = pickle.dumps(study)
     assert study.summary("pr_auc") == search.summary("pr_auc")
     for file in tmp_path.rglob("*.bin"):

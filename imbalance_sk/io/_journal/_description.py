@@ -19,7 +19,7 @@ from imbalance_sk.io._journal._lines import (
     scores_from_json,
 )
 from imbalance_sk.metrics import Truth, metric_as_data, metric_from_data
-from imbalance_sk.trials import Kind, Question, Setup, Target, TrialId
+from imbalance_sk.trials import SCHEMES, Setup, TrialId
 
 _PLAIN_FIELDS = (
     *("primary", "n_splits", "n_repeats", "overlap", "minority_is_named", "tuned_for"),
@@ -51,16 +51,16 @@ class Roster:
 
 def write_target(folder: Path, setup: Setup) -> str | None:
     """Write the labels, splits and weights, under a name that equal ones share."""
-    if (target := setup.target) is None:
+    if setup.truth is None:
         return None
     arrays = {
-        "values": target.truth.values,
-        "tests": np.concatenate(target.tests),
-        "test_sizes": np.array([len(rows) for rows in target.tests]),
-        "training": target.training,
+        "values": setup.truth.values,
+        "tests": np.concatenate(setup.tests),
+        "test_sizes": np.array([len(rows) for rows in setup.tests]),
+        "training": setup.training,
     }
-    if target.units is not None:
-        arrays["units"] = target.units
+    if setup.truth.units is not None:
+        arrays["units"] = setup.truth.units
     for i, weights in enumerate(_distinct_weights(setup)):
         arrays[f"weights_{i}"] = weights
     digest = hashlib.sha256(repr([(k, a.shape, a.dtype.str) for k, a in arrays.items()]).encode())
@@ -74,14 +74,14 @@ def write_target(folder: Path, setup: Setup) -> str | None:
 
 
 def _distinct_weights(setup: Setup) -> list[np.ndarray]:
-    assert setup.target is not None
-    params = [setup.target.truth.params, *(q.params for q in setup.questions.values())]
+    assert setup.truth is not None
+    params = [setup.truth.params, *setup.params.values()]
     weights = (p.get("sample_weight") for p in params)
     return list({id(w): w for w in weights if w is not None}.values())
 
 
 def setup_as_json(setup: Setup, target_file: str | None) -> dict[str, object]:
-    weights = [id(w) for w in _distinct_weights(setup)] if setup.target else []
+    weights = [id(w) for w in _distinct_weights(setup)] if setup.truth else []
 
     def position(params: Mapping[str, object]) -> int | None:
         key = id(params.get("sample_weight"))
@@ -94,22 +94,22 @@ def setup_as_json(setup: Setup, target_file: str | None) -> dict[str, object]:
         vars(factor) | {"levels": labels(factor.levels), "labels": labels(factor.labels)}
         for factor in setup.grid.factors
     ]
-    questions = [
-        {"name": name, "metric": metric_as_data(q.metric), "weights": position(q.params)}
-        for name, q in setup.questions.items()
+    metrics = [
+        {"name": name, "metric": metric_as_data(m), "weights": position(setup.params_of(m))}
+        for name, m in setup.metrics.items()
     ]
     return {
         **{name: getattr(setup, name) for name in _PLAIN_FIELDS},
-        "kind": setup.kind,
+        "kind": setup.scheme.name,
         "error_score": label_as_json(float(setup.error_score)),
         "notes": setup.notes,
         "factors": factors,
         "products": setup.grid.products,
-        "metrics": questions,
+        "metrics": metrics,
         "classes": None if setup.classes is None else labels(setup.classes.tolist()),
         "minority": setup.minority,
         "rows": target_file,
-        "weights": position(setup.target.truth.params) if setup.target else None,
+        "weights": position(setup.truth.params) if setup.truth else None,
     }
 
 
@@ -178,25 +178,27 @@ def setup_from_json(fields: Mapping[str, Any], arrays: Mapping[str, np.ndarray] 
         int(k.removeprefix("weights_")): a for k, a in (arrays or {}).items() if "weights" in k
     }
     classes = None if fields["classes"] is None else np.array(fields["classes"])
-    target = None
+    truth, tests, training = None, [], np.empty(0)
     if arrays is not None:
         tests = np.split(np.cumsum(arrays["tests"]), np.cumsum(arrays["test_sizes"])[:-1])
-        truth = Truth(arrays["values"], classes, params(fields["weights"]))
-        target = Target(truth, tuple(tests), arrays["training"], arrays.get("units"))
+        truth = Truth(
+            arrays["values"], classes, params(fields["weights"]), units=arrays.get("units")
+        )
+        training = arrays["training"]
     factors = tuple(
         Factor(**{k: tuple(v) if isinstance(v, list) else v for k, v in factor.items()})  # type: ignore[arg-type]
         for factor in fields["factors"]
     )
     products = tuple(tuple(map(tuple, product)) for product in fields["products"])
-    questions = {
-        q["name"]: Question(q["name"], metric_from_data(q["metric"]), params(q["weights"]))
-        for q in fields["metrics"]
-    }
+    metrics = {m["name"]: metric_from_data(m["metric"]).named(m["name"]) for m in fields["metrics"]}
     return Setup(
         Grid(factors, products),
-        questions,
-        kind=Kind(fields["kind"]),
-        target=target,
+        metrics,
+        scheme=SCHEMES[fields["kind"]],
+        truth=truth,
+        tests=tuple(tests),
+        training=training,
+        params={m["name"]: params(m["weights"]) for m in fields["metrics"]},
         classes=classes,
         minority=tuple(fields["minority"]),
         error_score=float(fields["error_score"]),

@@ -18,8 +18,7 @@ from imbalance_sk.io._journal._bare import bare_record, group_into_studies
 from imbalance_sk.io._journal._description import Roster, roster_from_json, setup_from_json
 from imbalance_sk.io._journal._folder import PredictionReader, folder_named_in, folder_of
 from imbalance_sk.io._journal._lines import Entry, read_entries
-from imbalance_sk.metrics import Metric
-from imbalance_sk.trials import Question, Record, Shelf, Status, TrialId, with_scored_names
+from imbalance_sk.trials import Record, Shelf, Status, TrialId, with_scored_names
 
 
 class _Described(NamedTuple):
@@ -112,7 +111,7 @@ def _described_record(journal: Path, study: _Described, entries: Sequence[Entry]
     if notes:
         error = "auto" if setup.error == "rows" else setup.error
         setup = replace(setup, notes=(*setup.notes, *notes), tuned_for=None, error=error)
-    if setup.tuned_for and setup.questions[setup.tuned_for] == Question(setup.tuned_for, Metric()):
+    if setup.tuned_for and setup.metrics[setup.tuned_for].needs_model:
         note = "Its thresholds were tuned by a scorer that no journal holds: scores are untuned."
         setup = replace(setup, notes=(*setup.notes, note), tuned_for=None)
     is_partial = not roster.is_finished or len(trials) < len(roster.keys)

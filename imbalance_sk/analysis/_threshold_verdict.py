@@ -1,18 +1,16 @@
-"""Whether a setting made a better model, or only moved the cut."""
+"""Whether a setting made a better model, or only moved the threshold."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import numpy as np
 
 from imbalance_sk.analysis._advice import Recommendation
-from imbalance_sk.analysis._expected import Interval
-from imbalance_sk.analysis._findings import Findings, View
-from imbalance_sk.analysis._thresholds import best_cut, question_with_a_cut
-from imbalance_sk.metrics import MissingPredictionsError
-from imbalance_sk.stats import Contest
-from imbalance_sk.trials import Record
+from imbalance_sk.analysis._findings import Comparison, Findings
+from imbalance_sk.analysis._intervals import Interval
+from imbalance_sk.analysis._metrics import has_usual_name, metric_with_a_threshold
+from imbalance_sk.metrics import Metric, MissingPredictionsError
 
 
 class Survival(StrEnum):
@@ -24,7 +22,7 @@ class Survival(StrEnum):
 
 
 @dataclass(frozen=True)
-class FactorAtBestCuts:
+class TunedLead:
     """A factor's best level against its worst, before and after every candidate is tuned."""
 
     survival: Survival
@@ -33,58 +31,63 @@ class FactorAtBestCuts:
 
 
 @dataclass(frozen=True)
-class CutVerdict:
-    """What changes once every candidate gets its best cut.
+class ThresholdVerdict:
+    """What changes once every candidate gets its best threshold.
 
     Attributes
     ----------
-    metric : str
-        The primary metric, or balanced accuracy in place of a one-sided one.
+    metric : Metric
+        The primary one, or balanced accuracy in place of a one-sided one.
+    has_usual_name : bool
+        Whether `scoring` would take its name for it.
     factors : dict
         By factor that matters.
     candidate : int
         The best candidate after tuning.
-    cut : float
+    threshold : float
         Its threshold, or its power where there are more than two classes.
     gain : Interval
         By how much it then beats the untuned winner.
     """
 
-    metric: str
-    factors: Mapping[str, FactorAtBestCuts]
+    metric: Metric
+    has_usual_name: bool
+    factors: Mapping[str, TunedLead]
     candidate: int
-    cut: float
+    threshold: float
     gain: Interval
 
 
-def judge_cuts(
-    record: Record, findings: Findings, winner: int, advice: Sequence[Recommendation]
-) -> CutVerdict | None:
-    """Return None where there is no cut to move, or nothing to move it with."""
-    setup, question, target = record.setup, findings.question, record.setup.target
-    if target is None or setup.classes is None or findings.view.tuned_for:
+def judge_thresholds(
+    findings: Findings, winner: int, advice: Sequence[Recommendation]
+) -> ThresholdVerdict | None:
+    """Return None where there is no threshold to move, or nothing to move it with."""
+    setup = findings.setup
+    if setup.classes is None or setup.tuned_for or not findings.metric.reads_labels:
         return None
-    if not question.metric.reads_labels or findings.planned.influences is None:
+    if findings.planned.influences is None:
         return None
-    question = question_with_a_cut(setup, question)
-    before = findings if question is findings.question else Findings(findings.view, question)
+    metric = metric_with_a_threshold(setup, findings.metric)
+    before = findings if metric is findings.metric else Findings(findings.comparison, metric)
     try:
-        after = Findings(View(record, question), question)
+        after = Findings(Comparison(findings.record, metric), metric)
     except MissingPredictionsError:
         return None
     if not after.is_sound.any() or after.influences is None or before.influences is None:
         return None
     factors = {
-        item.factor: _factor_verdict(before, after, item.pair)
+        item.factor: _tuned_lead(before, after, item.pair)
         for item in advice
         if item.pair is not None and item.low > 0 and item.evidence.is_shown
     }
-    best = after.highest
-    cut = best_cut(findings.record, question, best)
-    return CutVerdict(question.name, factors, best, cut, _gain(before, after, winner))
+    threshold = after.record.thresholds[after.highest][-1]
+    gain = _gain(before, after, winner)
+    return ThresholdVerdict(
+        metric, has_usual_name(setup, metric), factors, after.highest, threshold, gain
+    )
 
 
-def _factor_verdict(before: Findings, after: Findings, pair: np.ndarray) -> FactorAtBestCuts:
+def _tuned_lead(before: Findings, after: Findings, pair: np.ndarray) -> TunedLead:
     was = before.analysis.compare(pair[:1], pair[1:]).value.item()
     estimates = after.analysis.compare(pair[:1], pair[1:])
     left, margin = estimates.value.item(), estimates.margin(after.setup.alpha).item()
@@ -94,7 +97,7 @@ def _factor_verdict(before: Findings, after: Findings, pair: np.ndarray) -> Fact
         survival = Survival.EXPLAINED
     else:
         survival = Survival.UNDECIDED
-    return FactorAtBestCuts(survival, was, Interval(left, left - margin, left + margin))
+    return TunedLead(survival, was, Interval(left, left - margin, left + margin))
 
 
 def _gain(before: Findings, after: Findings, winner: int) -> Interval:
@@ -103,12 +106,10 @@ def _gain(before: Findings, after: Findings, winner: int) -> Interval:
     assert before.influences is not None
     if contest.influences is None or not before.has_all_scores[winner]:
         return Interval(np.nan, np.nan, np.nan)
-    both = Contest(
-        np.vstack([contest.scores, before.table[winner]]),
-        contest.influences.with_row(before.influences.matrix[winner]),
-        contest.overlap,
-        contest.one_split,
-        contest.leftover,
+    both = replace(
+        contest,
+        scores=np.vstack([contest.scores, before.table[winner]]),
+        influences=contest.influences.with_row(before.influences.matrix[winner]),
     )
     gaps = both.shortfalls(int(np.searchsorted(members, after.highest)))
     gain, margin = float(gaps.value[-1]), float(gaps.margin(after.setup.alpha)[-1])
