@@ -1,38 +1,69 @@
-"""The untried runs that a fitted model predicts best."""
+"""The untried candidates that a fitted model predicts best, without listing a large grid."""
 
-import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from imbalance_sk._model_matrix import full_grid
+from imbalance_sk.design._grid import Candidate, Grid
 
-_LARGEST_LISTED_GRID = 5000
+# A climb goes on from this many of the best candidates at once, so a local peak does not end it.
 _BEAM = 50
+# A change of one factor can leave a list of grids, so this many are drawn from it instead.
+_MOST_DRAWN = 20_000
 
 
 def most_promising(
-    predict: Callable[[np.ndarray], np.ndarray], tried: np.ndarray, n_levels: Sequence[int], n: int
+    grid: Grid, predict: Callable[[np.ndarray], np.ndarray], tried: np.ndarray, n: int
 ) -> np.ndarray:
-    """Return up to `n` untried runs, best first. A large grid is climbed, not listed."""
+    """Return up to `n` untried candidates, the best first.
+
+    Parameters
+    ----------
+    grid : Grid
+    predict : callable
+        From the level codes of the varied factors to scores, which are NaN where unknown.
+    tried : ndarray of shape (n_tried, n_factors)
+    n : int
+
+    Returns
+    -------
+    ndarray of shape (at most n, n_factors)
+    """
+    scores: dict[Candidate, float] = {}
+
+    def best_first(more: np.ndarray) -> list[Candidate]:
+        """Score more candidates, and rank all that have a score."""
+        predicted = predict(more[:, grid.varied])
+        known = ~np.isnan(predicted)
+        scores.update(zip(map(tuple, more[known].tolist()), predicted[known].tolist(), strict=True))
+        return sorted(scores, key=scores.__getitem__, reverse=True)
+
+    if grid.is_crossed:
+        ranked = _climb(best_first, tried, [len(factor.levels) for factor in grid.factors])
+    else:
+        ranked = best_first(grid.some_candidates(_MOST_DRAWN, np.random.default_rng(0)))
     taken = set(map(tuple, tried.tolist()))
-    pool = full_grid(n_levels) if math.prod(n_levels) <= _LARGEST_LISTED_GRID else tried
-    expanded: set[tuple[int, ...]] = set()
-    scores: dict[tuple[int, ...], float] = {}
+    untried = [candidate for candidate in ranked if candidate not in taken]
+    return np.array(untried[:n], dtype=np.intp).reshape(-1, len(grid.factors))
+
+
+def _climb(
+    best_first: Callable[[np.ndarray], list[Candidate]], starts: np.ndarray, n_levels: Sequence[int]
+) -> list[Candidate]:
+    """Score the neighbours of the best candidates, until none of those is new."""
+    ranked = best_first(starts)
+    visited: set[Candidate] = set()
     while True:
-        scores |= dict(zip(map(tuple, pool.tolist()), predict(pool).tolist(), strict=True))
-        known = (run for run, score in scores.items() if not math.isnan(score))
-        ranked = sorted(known, key=lambda run: -scores[run])
-        if not (frontier := [run for run in ranked[:_BEAM] if run not in expanded]):
-            best = [run for run in ranked if run not in taken][:n]
-            return np.array(best, dtype=np.intp).reshape(-1, len(n_levels))
-        expanded.update(frontier)
-        pool = np.vstack([neighbours(np.array(run), n_levels) for run in frontier])
+        new = [candidate for candidate in ranked[:_BEAM] if candidate not in visited]
+        if not new:
+            return ranked
+        visited.update(new)
+        ranked = best_first(np.vstack([_neighbours(candidate, n_levels) for candidate in new]))
 
 
-def neighbours(run: np.ndarray, n_levels: Sequence[int]) -> np.ndarray:
-    """Return the runs that differ from `run` in at most one factor."""
+def _neighbours(candidate: Candidate, n_levels: Sequence[int]) -> np.ndarray:
+    """Return the candidates that differ from this one in at most one factor."""
     factors = np.repeat(np.arange(len(n_levels)), n_levels)
-    near = np.tile(run, (len(factors), 1))
+    near = np.tile(candidate, (len(factors), 1))
     near[np.arange(len(factors)), factors] = np.concatenate([np.arange(n) for n in n_levels])
     return near

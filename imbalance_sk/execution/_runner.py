@@ -1,8 +1,8 @@
 """The loop of every study: ask the schedule, recall or run what it names, and record it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from tqdm import tqdm
 
@@ -11,12 +11,32 @@ from imbalance_sk.execution._backends import choose_workers
 from imbalance_sk.execution._dispatch import Dispatcher
 from imbalance_sk.execution._experiment import Experiment
 from imbalance_sk.execution._memory import Memory
-from imbalance_sk.execution._schedules import Batch, Schedule
 from imbalance_sk.execution._workers import Workers
 from imbalance_sk.metrics import Predictions
 from imbalance_sk.trials import Record, Setup, Shelf, Trial, TrialId, with_scored_names
 
 _MOST_FRUITLESS_RESTARTS = 3
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Trials that can run in any order.
+
+    Attributes
+    ----------
+    is_follow_up : bool
+        Whether earlier results chose them, which keeps them out of the ANOVA.
+    reorders : bool
+        Whether it lists all of the study's trials, in the order in which to report them.
+    is_pilot : bool
+        Whether they run only to be timed, and make no study of their own.
+    """
+
+    trials: Sequence[TrialId]
+    label: str
+    is_follow_up: bool = False
+    reorders: bool = False
+    is_pilot: bool = False
 
 
 class Runner:
@@ -49,10 +69,10 @@ class Runner:
             Record.of(setup, list(self._named), trials, self._follow_ups, is_partial=partial)
         )
 
-    def run(self, schedule: Schedule) -> None:
+    def run(self, batches: Iterable[Batch]) -> None:
         with self._open_workers:
             self._workers = None
-            while (batch := schedule.next_trials(self.results())) is not None:
+            for batch in batches:
                 self._run_batch(batch)
         self._is_finished = True
 

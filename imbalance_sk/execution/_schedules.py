@@ -1,97 +1,77 @@
-"""A schedule looks at a study and names the next trials. These two follow a fixed design."""
+"""What a schedule is, and the plainest one: every trial of a design."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from imbalance_sk.analysis import Results
-from imbalance_sk.design import Candidate, most_promising
 from imbalance_sk.execution._candidates import as_candidates
-from imbalance_sk.trials import Setup, TrialId
-
-_MOST_CONFIRMATIONS = 10
-_MOST_LISTED_CANDIDATES = 20_000
+from imbalance_sk.execution._runner import Batch, Runner
+from imbalance_sk.trials import Scheme, Setup, TrialId
 
 
 @dataclass(frozen=True)
-class Batch:
-    """Trials that can run in any order.
+class Schedule(ABC):
+    """Decides which trials a search runs. Other code knows no more of it than these members."""
 
-    Attributes
-    ----------
-    is_follow_up : bool
-        Whether earlier results chose them, which keeps them out of the ANOVA.
-    reorders : bool
-        Whether it lists all of the study's trials, in the order in which to report them.
-    is_pilot : bool
-        Whether they run only to be timed, and make no study of their own.
-    """
+    setup: Setup
 
-    trials: Sequence[TrialId]
-    label: str
-    is_follow_up: bool = False
-    reorders: bool = False
-    is_pilot: bool = False
+    @property
+    @abstractmethod
+    def scheme(self) -> Scheme:
+        """What the analysis and the report must know of how the trials were chosen."""
 
+    @property
+    @abstractmethod
+    def n_trials(self) -> int:
+        """The most trials that it will name."""
 
-class Schedule:
-    """Subclasses write `batches`, in which `results` is always up to date."""
+    @property
+    def max_seconds(self) -> float:
+        """The time after which it stops, whatever trials are left."""
+        return math.inf
 
-    results: Results
+    @abstractmethod
+    def batches(self, runner: Runner) -> Iterator[Batch]:
+        """Name the trials. Each batch is in `runner.results()` before the next is asked for."""
 
-    def __init__(self) -> None:
-        self._batches = self.batches()
-
-    def batches(self) -> Iterator[Batch]:
-        raise NotImplementedError
-
-    def next_trials(self, results: Results) -> Batch | None:
-        self.results = results
-        return next(self._batches, None)
+    @abstractmethod
+    def forecast_batches(self) -> list[list[TrialId]]:
+        """Return batches whose trials take as long, on average, as those that will run."""
 
 
-def every_trial(setup: Setup, candidates: Iterable[Candidate]) -> list[TrialId]:
+@dataclass(frozen=True)
+class FullDesign(Schedule):
+    """Every candidate of `design` on every split and seed. Reports call the design `name`."""
+
+    design: np.ndarray
+    name: str
+
+    @property
+    def scheme(self) -> Scheme:
+        return Scheme(self.name, is_complete=True)
+
+    @property
+    def n_trials(self) -> int:
+        return len(self.design) * trials_per_candidate(self.setup)
+
+    def batches(self, runner: Runner) -> Iterator[Batch]:
+        yield Batch(every_trial(self.setup, self.design), "Trials")
+
+    def forecast_batches(self) -> list[list[TrialId]]:
+        return [every_trial(self.setup, self.design)]
+
+
+def trials_per_candidate(setup: Setup) -> int:
+    return setup.n_splits * setup.n_repeats
+
+
+def every_trial(setup: Setup, codes: np.ndarray) -> list[TrialId]:
     return [
         TrialId(candidate, split, repeat)
-        for candidate in candidates
+        for candidate in as_candidates(codes)
         for split in range(setup.n_splits)
         for repeat in range(setup.n_repeats)
     ]
-
-
-def promising_candidates(results: Results, n: int) -> Sequence[Candidate]:
-    """Return up to `n` untried candidates that the study's model predicts best."""
-    grid, predict = results.setup.grid, results.findings.analysis.predict
-    if grid.is_crossed:
-        tried = results.record.codes[:, grid.varied]
-        return as_candidates(grid.complete(most_promising(predict, tried, grid.n_levels, n)))
-    pool = grid.some_candidates(_MOST_LISTED_CANDIDATES, np.random.default_rng(0))
-    predicted, known = predict(pool[:, grid.varied]), set(results.record.candidates)
-    ranked = pool[np.argsort(-predicted, kind="stable")[: np.count_nonzero(~np.isnan(predicted))]]
-    return [candidate for candidate in as_candidates(ranked) if candidate not in known][:n]
-
-
-class FullDesign(Schedule):
-    """Every candidate of a design, on every split and seed."""
-
-    def __init__(self, candidates: np.ndarray) -> None:
-        super().__init__()
-        self.candidates = as_candidates(candidates)
-
-    def batches(self) -> Iterator[Batch]:
-        yield Batch(every_trial(self.results.setup, self.candidates), "Trials")
-
-
-class Fraction(FullDesign):
-    """A fraction, and then the untried candidates that its model predicts best."""
-
-    @property
-    def n_confirmations(self) -> int:
-        return min(len(self.candidates) // 10, _MOST_CONFIRMATIONS)
-
-    def batches(self) -> Iterator[Batch]:
-        yield from super().batches()
-        if self.n_confirmations and self.results.has_verdict:
-            best = promising_candidates(self.results, self.n_confirmations)
-            yield Batch(every_trial(self.results.setup, best), "Confirming", is_follow_up=True)

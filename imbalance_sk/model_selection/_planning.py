@@ -62,7 +62,7 @@ from imbalance_sk.model_selection._targets import (
     truth_of,
     without_unlabelled,
 )
-from imbalance_sk.trials import SCHEMES, Setup
+from imbalance_sk.trials import Scheme, Setup
 
 _MOST_LISTED_UNDER_A_BUDGET = 20_000
 _LEAST_POOL = 4096
@@ -139,7 +139,7 @@ def prepare(
         grid.described(),
         metrics if primary in metrics else {primary: Metric(name=primary), **metrics},
         primary,
-        SCHEMES["budget" if arguments.has_budget else arguments.design_name],
+        Scheme(arguments.design_name),  # until the schedule is chosen, which gives its own
         len(splitting.splits),
         int(arguments.n_repeats),
         splitting.overlap,

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -20,7 +21,7 @@ from imbalance_sk._arguments import check_option, draw_seed
 from imbalance_sk._delegation import DelegatedPrediction, delegated
 from imbalance_sk._types import Estimator, RandomState, Rows, Scorer
 from imbalance_sk.design import Design, ParamGrid
-from imbalance_sk.execution import Memory, Plan, Runner
+from imbalance_sk.execution import Memory, Plan, Runner, Schedule, forecast
 from imbalance_sk.io import Journal
 from imbalance_sk.metrics import MetricArgument, ScoringArgument, requested_metrics
 from imbalance_sk.model_selection._arguments import (
@@ -32,7 +33,7 @@ from imbalance_sk.model_selection._cv_results import cv_results
 from imbalance_sk.model_selection._evaluation import evaluate
 from imbalance_sk.model_selection._planning import Preparation, prepare
 from imbalance_sk.model_selection._routing import metadata_router, route, route_to_held_out
-from imbalance_sk.model_selection._scheduling import forecast, schedule_for, settle_budget
+from imbalance_sk.model_selection._scheduling import schedule_for
 from imbalance_sk.model_selection._scorers import as_scorer
 from imbalance_sk.model_selection._warnings import check_some_finished, warn_of_findings
 from imbalance_sk.model_selection._winner import example_of, refit_winner
@@ -217,13 +218,13 @@ class FactorialSearchCV(DelegatedPrediction, MetaEstimatorMixin, BaseEstimator):
         -------
         self
         """
-        started, arguments = time.perf_counter(), self._arguments()
-        with self._running(arguments, X, y, params) as (preparation, runner):
+        arguments = self._arguments()
+        with self._running(arguments, X, y, params) as (preparation, schedule, runner):
             for name in [name for name in vars(self) if name.endswith("_")]:
                 delattr(self, name)
             grid = preparation.experiment.candidates.grid
             try:
-                runner.run(schedule_for(arguments, preparation, runner, started))
+                runner.run(schedule.batches(runner))
             finally:
                 self.study_ = Study(runner.results())
                 self.design_ = grid.level_frame(self.study_.record.codes)
@@ -255,8 +256,8 @@ class FactorialSearchCV(DelegatedPrediction, MetaEstimatorMixin, BaseEstimator):
             `n_trials`, `seconds` and `detectable_effect`. It prints as a sentence.
         """
         arguments = self._arguments()
-        with self._running(arguments, X, y, params) as (preparation, runner):
-            plan = forecast(arguments, preparation, runner)
+        with self._running(arguments, X, y, params) as (preparation, schedule, runner):
+            plan = forecast(schedule, runner, preparation.pool, refits=bool(self.refit))
             check_some_finished(runner.results())
         return plan
 
@@ -266,17 +267,24 @@ class FactorialSearchCV(DelegatedPrediction, MetaEstimatorMixin, BaseEstimator):
     @contextmanager
     def _running(
         self, arguments: Arguments, X: Rows, y: Rows, params: dict[str, Rows]
-    ) -> Iterator[tuple[Preparation, Runner]]:
+    ) -> Iterator[tuple[Preparation, Schedule, Runner]]:
+        started = time.perf_counter()
         seed, journal, memory = draw_seed(self.random_state), None, None
         with ExitStack() as stack:
             if self.journal is not None:
                 journal = Journal(self.journal, seed, resumes_seed=self.random_state is None)
                 seed = stack.enter_context(journal).seed
-            preparation = settle_budget(arguments, prepare(self, arguments, X, y, params, seed))
-            experiment, setup = preparation.experiment, preparation.setup
+            preparation = prepare(self, arguments, X, y, params, seed)
+            schedule = schedule_for(arguments, preparation, started)
+            experiment = preparation.experiment
+            setup = replace(preparation.setup, scheme=schedule.scheme)
             if journal is not None:
                 memory = Memory(journal, experiment, setup, preparation.requested, self.max_trials)
-            yield preparation, Runner(experiment, setup, memory, self.n_jobs, self.verbose)
+            yield (
+                preparation,
+                schedule,
+                Runner(experiment, setup, memory, self.n_jobs, self.verbose),
+            )
 
     def _conclude(self, arguments: Arguments, preparation: Preparation) -> None:
         study, scorers = self.study_, dict(preparation.scorers)

@@ -7,7 +7,7 @@ import pytest
 from sklearn.svm import SVC
 
 from imbalance_sk import make_design
-from imbalance_sk.design import most_promising
+from imbalance_sk.design import Grid, most_promising
 
 
 def grid_of(*n_levels):
@@ -109,5 +109,17 @@ def test_bad_settings_are_named(settings, message):
 def test_the_best_of_a_huge_grid_is_found_without_listing_it():
     target = np.arange(20) % 5
     tried = np.random.default_rng(0).integers(5, size=(30, 20))
-    best = most_promising(lambda runs: -np.abs(runs - target).sum(axis=1), tried, [5] * 20, 3)
+    grid = Grid.of(grid_of(*[5] * 20))
+    best = most_promising(grid, lambda runs: -np.abs(runs - target).sum(axis=1), tried, 3)
     assert np.abs(best - target).sum(axis=1).tolist() == [0, 1, 1]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_climbing_finds_the_best_untried_candidates_of_a_model_with_interactions(seed):
+    rng, grid = np.random.default_rng(seed), Grid.of(grid_of(4, 3, 5, 3, 2, 4))
+    matrix, everyone = grid.model_matrix(2), rng.permutation(grid.all_candidates())
+    weights = rng.normal(size=grid.n_parameters(2))
+    tried, untried = everyone[:150], everyone[150:]
+    expected = untried[np.argsort(-matrix(untried) @ weights)[:10]]
+    best = most_promising(grid, lambda runs: matrix(runs) @ weights, tried, 10)
+    np.testing.assert_array_equal(best, expected)
