@@ -19,7 +19,6 @@ from imbalance_sk.trials import Setup, Trial
 _NEGLIGIBLE_OFFSET = 0.1
 # Trials count as being on different scales where chance would seldom set them so far apart.
 _SELDOM = 0.01
-_CLOSE_CORRELATION = 0.9
 # Scores are standardised only where that adds this much to the area under the ROC curve.
 _LEAST_GAIN = 0.003
 _LEAST_PROBABILITY = 1e-15
@@ -68,18 +67,20 @@ class Pooled:
         """Return one class's probabilities or decision values, on a typical trial's scale."""
         given = self.predictions
         scores = given.scores_of(position, decisions_first=decisions_first).astype(float)
-        if self.trial_of[-1] == 0 or not np.isfinite(scores).all():
+        others = self.truth.values != position
+        if (
+            self.trial_of[-1] == 0
+            or others.all()
+            or not others.any()
+            or not np.isfinite(scores).all()
+        ):
             return scores
         are_probabilities = not given.gives_decisions(decisions_first)
         logits = scores
         if are_probabilities:
             logits = logit(scores.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY))
-        others = self.truth.values != position
-        offsets = self._training_offsets(position)
-        aligned = logits
-        if self._follow_the_offsets(logits, others, offsets):
-            aligned = logits - offsets[self.trial_of]
-        if self._have_different_scales(aligned, others, offsets):
+        aligned = self._without_training_offsets(logits, others, position)
+        if self._have_different_scales(aligned, others):
             standardised = self._standardised(aligned, others)
             if self._roc_area(standardised, others) > self._roc_area(aligned, others) + _LEAST_GAIN:
                 aligned = standardised
@@ -100,39 +101,34 @@ class Pooled:
         sizes = np.bincount(trial_of, minlength=n_trials)
         return np.bincount(trial_of, values[among], n_trials) / np.where(sizes > 0, sizes, np.nan)
 
-    def _training_offsets(self, position: int) -> np.ndarray:
-        """Return what the class's share of each trial's training rows adds to its logits."""
-        if not self.training.size or not self.training[:, position].all():
-            return np.zeros(self.trial_of[-1] + 1)
-        log_odds = logit(self.training[:, position] / self.training.sum(axis=1))
-        return log_odds - log_odds.mean()
+    def _without_training_offsets(
+        self, logits: np.ndarray, others: np.ndarray, position: int
+    ) -> np.ndarray:
+        """Remove what each model learnt of the class's share of its own training rows.
 
-    def _follow_the_offsets(
-        self, logits: np.ndarray, others: np.ndarray, offsets: np.ndarray
-    ) -> bool:
-        """Most models learn the class shares. One with class weights or a sampler does not."""
-        if offsets.std() <= _NEGLIGIBLE_OFFSET * logits.std():
-            return False
+        A logistic model adds that share's log-odds, and least squares on ±1 adds twice the share.
+        One with class weights or a sampler adds neither, so the scores must show the offsets.
+        """
+        if not self.training.size or not self.training[:, position].all():
+            return logits
+        shares = self.training[:, position] / self.training.sum(axis=1)
+        kinds = [offsets - offsets.mean() for offsets in (logit(shares), 2 * shares)]
+        if kinds[0].std() <= _NEGLIGIBLE_OFFSET * logits.std():
+            return logits
         # A split may hold only the class itself, so all rows are asked as well as the others.
         for among in (others, np.ones(len(others), bool)):
             means = self._trial_means(logits, among)
-            if among.any() and np.nanvar(means - offsets) < np.nanvar(means) / 2:
-                return True
-        return False
+            left = [np.nanvar(means - offsets) for offsets in kinds]
+            if min(left) < np.nanvar(means) / 2:
+                return logits - kinds[np.argmin(left)][self.trial_of]
+        return logits
 
-    def _have_different_scales(
-        self, logits: np.ndarray, others: np.ndarray, offsets: np.ndarray
-    ) -> bool:
+    def _have_different_scales(self, logits: np.ndarray, others: np.ndarray) -> bool:
         """Judge by the other classes' rows, which do not change with the class's prevalence."""
         means = self._trial_means(logits, others)
         distances = np.abs(logits - means[self.trial_of])
         if not (self._trial_means(distances, others) > 0).all():
             return False
-        if self.truth.units is not None and len(np.unique(self.units[others])) <= len(means):
-            # With one group a split, only the training rows tell a model's offset from a group's.
-            if not (offsets.any() and np.ptp(means)):
-                return False
-            return np.corrcoef(means, offsets)[0, 1] > _CLOSE_CORRELATION
         return self._differ_by_trial(logits, others) or self._differ_by_trial(distances, others)
 
     def _differ_by_trial(self, values: np.ndarray, among: np.ndarray) -> bool:
@@ -145,7 +141,7 @@ class Pooled:
         cell_of = np.unique(self.units[among] * n_trials + trial_of, return_inverse=True)[1]
         pulls = np.bincount(cell_of, deviations / np.bincount(trial_of)[trial_of])
         df = len(pulls) - n_trials
-        if df == 0:
+        if df == 0:  # with one group a split, its offset cannot be told from the model's
             return False
         by_chance = np.square(pulls).sum() / n_trials * len(pulls) / df
         return by_chance == 0 or fdtrc(n_trials - 1, df, means.var(ddof=1) / by_chance) < _SELDOM
@@ -157,7 +153,5 @@ class Pooled:
         return means.mean() + centred / deviations[self.trial_of] * np.median(deviations)
 
     def _roc_area(self, scores: np.ndarray, others: np.ndarray) -> float:
-        if others.all():
-            return np.nan
         truth = Truth((~others).astype(np.intp), np.arange(2))
         return RocArea((1,)).score(truth, Predictions(truth.values, decisions=scores))

@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from sklearn.model_selection import StratifiedKFold
 
-from imbalance_sk._rows import copy_groups
-from imbalance_sk._types import Rows
 from imbalance_sk.execution import Split
 from imbalance_sk.metrics import Truth
+
+_COPIES_OF_OVERSAMPLING = 0.25
+# Where even the class with most distinct rows is half copies, the features simply have few values.
+_COPIES_OF_FEW_VALUES = 0.5
 
 
 @dataclass(frozen=True)
@@ -36,17 +39,29 @@ class Copies:
         ]
 
 
-def oversampled_copies(X: Rows, truth: Truth) -> Copies | None:
-    """Look for a class that is mostly copies, beside one with more distinct rows that is not."""
-    codes, n_classes = truth.values, truth.n_classes
-    if (same_rows := copy_groups(X)).max() + 1 == len(codes):
+def oversampled_copies(hashes: np.ndarray, truth: Truth) -> Copies | None:
+    """Look for a class with many copies, beside one with more distinct rows that has fewer."""
+    codes = truth.values
+    same_rows, distinct_hashes = pd.factorize(hashes)
+    if len(distinct_hashes) == len(codes):
         return None
-    twins = same_rows * n_classes + codes
-    _, firsts, groups = np.unique(twins, return_index=True, return_inverse=True)
+    _, firsts, groups, n_copies = np.unique(
+        same_rows * truth.n_classes + codes,
+        return_index=True,
+        return_inverse=True,
+        return_counts=True,
+    )
     sizes, distinct = np.bincount(codes), np.bincount(codes[firsts])
-    mostly_copies = 2 * distinct <= sizes
-    # Where even the richest class repeats itself, the features simply have few values.
-    oversampled = mostly_copies & (distinct < distinct.max()) & ~mostly_copies[distinct.argmax()]
+    share_of_copies, richest = 1 - distinct / sizes, distinct.argmax()
+    if share_of_copies[richest] >= _COPIES_OF_FEW_VALUES:
+        return None
+    # Coarse features repeat more of a large class's rows than of a small one's.
+    share_repeated = np.bincount(codes[firsts], n_copies > 1) / distinct
+    oversampled = (
+        (share_of_copies >= _COPIES_OF_OVERSAMPLING)
+        & (distinct < distinct[richest])
+        & (share_repeated > share_repeated[richest])
+    )
     if not oversampled.any():
         return None
     leader = np.where(oversampled[codes], firsts[groups], np.arange(len(codes)))

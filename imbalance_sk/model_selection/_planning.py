@@ -9,6 +9,7 @@ from sklearn.utils import get_tags, indexable
 
 from imbalance_sk._arguments import check_option
 from imbalance_sk._levels import describe_level
+from imbalance_sk._row_hashes import row_hashes
 from imbalance_sk._rows import count_rows
 from imbalance_sk._types import Estimator, Rows, Scorer
 from imbalance_sk.design import Grid, design_candidates
@@ -89,6 +90,7 @@ class Preparation:
     pool: np.ndarray
     requested: Mapping[str, MetricArgument]
     scorers: Mapping[str, Scorer]
+    row_hashes: np.ndarray | None
 
 
 def prepare(
@@ -117,12 +119,14 @@ def prepare(
         check_samplers(model, X)
     classifier = labelled and is_classifier(models[0])
     n_a_split = 0 if arguments.has_budget or design is None else len(design) * arguments.n_repeats
+    hashes = row_hashes(X)
     splitting = split_rows(
         arguments.cv,
         X,
         y,
         routed.split,
         labels=truth if classifier else None,
+        hashes=hashes,
         seed=derived_seed(seed),
         check_count=lambda n_splits: check_size(n_a_split * n_splits),
     )
@@ -193,7 +197,7 @@ def prepare(
         setup.n_repeats,
         tags.input_tags.pairwise,
     )
-    return Preparation(experiment, setup, design, pool, requested, scorers)
+    return Preparation(experiment, setup, design, pool, requested, scorers, hashes)
 
 
 def default_metric(model: Estimator, y: Rows) -> str | None:

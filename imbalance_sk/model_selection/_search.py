@@ -35,6 +35,7 @@ from imbalance_sk.model_selection._planning import Preparation, prepare
 from imbalance_sk.model_selection._routing import metadata_router, route, route_to_held_out
 from imbalance_sk.model_selection._scheduling import schedule_for
 from imbalance_sk.model_selection._scorers import as_scorer
+from imbalance_sk.model_selection._searched_rows import SearchedRows
 from imbalance_sk.model_selection._warnings import check_some_finished, warn_of_findings
 from imbalance_sk.model_selection._winner import example_of, refit_winner
 from imbalance_sk.stats import FactorialAnova
@@ -240,6 +241,8 @@ class FactorialSearchCV(DelegatedPrediction, MetaEstimatorMixin, BaseEstimator):
             start = time.perf_counter()
             self.best_estimator_ = refit_winner(runner, results)
             self.refit_time_ = time.perf_counter() - start
+            hashes = preparation.row_hashes
+            self._searched_rows = None if hashes is None else SearchedRows.of(hashes)
         return self
 
     def plan(self, X: Rows, y: Rows = None, **params: Rows) -> Plan:
@@ -327,6 +330,7 @@ class FactorialSearchCV(DelegatedPrediction, MetaEstimatorMixin, BaseEstimator):
         Parameters
         ----------
         X_test : as `X`
+            Rows that were searched are refused.
         y_test : array-like of shape (n_rows,)
         groups : array-like of shape (n_rows,), default=None
             Marks rows that are not independent, such as one patient's. It widens the intervals.
@@ -343,6 +347,8 @@ class FactorialSearchCV(DelegatedPrediction, MetaEstimatorMixin, BaseEstimator):
             gives it. With `threshold="tune"`, the first is then `predict`'s recall or precision.
         """
         model, setup = self._fitted(), self.study_.setup
+        if self._searched_rows is not None:
+            self._searched_rows.check_held_out(X_test)
         by_scorer = route_to_held_out(self._scorers, groups, sample_weight, params)
         table = evaluate(model, setup, self._scorers, X_test, y_test, groups, by_scorer)
         self.study_ = Study(self.study_.analysed.with_evaluation(table))

@@ -13,7 +13,6 @@ from sklearn.model_selection import (
     GroupKFold,
     PredefinedSplit,
     StratifiedGroupKFold,
-    TimeSeriesSplit,
     check_cv,
 )
 from sklearn.utils.metadata_routing import get_routing_for_object
@@ -62,6 +61,7 @@ def split_rows(
     params: Mapping[str, Rows],
     *,
     labels: Truth | None,
+    hashes: np.ndarray | None,
     seed: int,
     check_count: Callable[[int], None],
 ) -> Splitting:
@@ -70,7 +70,9 @@ def split_rows(
     splitter = _choose_splitter(cv, y, groups, stratify=labels is not None, seed=seed)
     if isinstance(splitter, PredefinedSplit) or groups is None:
         params = {name: value for name, value in params.items() if name != "groups"}
-    copies = None if labels is None or groups is not None else oversampled_copies(X, labels)
+    copies = None
+    if labels is not None and hashes is not None and groups is None:
+        copies = oversampled_copies(hashes, labels)
     with warnings.catch_warnings():
         # Where a class is too small for the folds and it matters, a later error says so.
         warnings.filterwarnings("ignore", "The least populated class", UserWarning)
@@ -88,12 +90,8 @@ def split_rows(
         raise ValueError(f"cv={splitter!r} gave no splits, or one with an empty side.")
     if groups is not None:
         units = pd.factorize(np.asarray(groups).ravel(), use_na_sentinel=False)[0]
-        if not _uses_groups(splitter) and (leak := _first_leak(splits, units)):
-            raise ValueError(
-                f"cv ignores groups: split {leak[0]} has rows of group "
-                f"{np.asarray(groups).ravel().tolist()[leak[1]]!r} on both sides. Use "
-                "StratifiedGroupKFold or GroupKFold, or leave cv out."
-            )
+        if not _uses_groups(splitter):
+            _check_groups_are_apart(splits, units, groups)
         return Splitting(splits, units)
     if copies:
         consequence = "Copies are kept on one side of each split, but count in the test rows."
@@ -104,7 +102,7 @@ def split_rows(
         )
         warnings.warn(note, SamplingWarning, stacklevel=4)
         return Splitting(splits, copies.groups, (note,))
-    if isinstance(splitter, TimeSeriesSplit):
+    if len(splits) > 1 and _follow_time(splits):
         # Neighbouring rows err together, so the units are stretches.
         return Splitting(splits, np.arange(count_rows(X)) // math.isqrt(len(splits[0].test)))
     return Splitting(splits)
@@ -118,12 +116,6 @@ def _choose_splitter(
             _DEFAULT_SPLITS if cv is None else cv
         )
     splitter = check_cv(cv, y, classifier=stratify)
-    built_in = type(cv).__module__.startswith("sklearn.") and not isinstance(cv, PredefinedSplit)
-    if groups is not None and built_in and not _uses_groups(splitter):
-        raise ValueError(
-            f"groups was passed, but cv={cv!r} ignores it and would put one group's rows on both "
-            "sides. Use StratifiedGroupKFold or GroupKFold, or leave cv out."
-        )
     if getattr(splitter, "random_state", 0) is None and getattr(splitter, "shuffle", True):
         splitter = copy.copy(splitter)
         splitter.random_state = seed
@@ -133,6 +125,29 @@ def _choose_splitter(
 def _uses_groups(splitter: Splitter) -> bool:
     request = get_routing_for_object(splitter)
     return bool(getattr(getattr(request, "split", None), "requests", {}).get("groups"))
+
+
+def _follow_time(splits: list[Split]) -> bool:
+    return all(train.max() < test.min() for train, test in splits)
+
+
+def _check_groups_are_apart(splits: list[Split], units: np.ndarray, groups: Rows) -> None:
+    leak = _first_leak(splits, units)
+    if leak is None:
+        return
+    split, row = leak
+    fix = "Use StratifiedGroupKFold or GroupKFold, or leave cv out."
+    if _follow_time(splits):
+        first_rows = np.unique(units, return_index=True)[1]
+        longest = int((np.arange(len(units)) - first_rows[units]).max())
+        fix = (
+            f"To keep the order in time, leave a gap of {longest:,} rows before each test set, as "
+            f"in TimeSeriesSplit(gap={longest}), or end the training rows where a group ends."
+        )
+    raise ValueError(
+        f"cv ignores groups: split {split} has rows of group "
+        f"{np.asarray(groups).ravel().tolist()[row]!r} on both sides. {fix}"
+    )
 
 
 def _first_leak(splits: list[Split], units: np.ndarray) -> tuple[int, int] | None:

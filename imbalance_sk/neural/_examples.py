@@ -10,7 +10,7 @@ from sklearn.utils import check_consistent_length, column_or_1d
 
 from imbalance_sk._arguments import check_sample_weight
 from imbalance_sk._labels import encode_labels, locate_labels
-from imbalance_sk._rows import copy_groups
+from imbalance_sk._row_hashes import copy_groups
 from imbalance_sk.neural._batches import LabelledRows
 from imbalance_sk.neural._holdout import choose_holdout
 from imbalance_sk.neural._images import Images

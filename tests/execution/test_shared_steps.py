@@ -235,7 +235,7 @@ def test_evaluate_transforms_its_rows_once(threshold, n_classes, tmp_path):
     search = FactorialSearchCV(
         Pipeline(steps), {"head__model__C": [0.01, 1]}, scoring="f1_macro", threshold=threshold
     ).fit(X, y)
-    table = search.evaluate(X[::2], y[::2])
+    table = search.evaluate(X[::2] + 1, y[::2])
     assert noted(tmp_path / "log", "rows") == [f"rows {len(y)}", f"rows {len(y) // 2}"]
-    expected = f1_score(y[::2], search.predict(X[::2]), average="macro")
+    expected = f1_score(y[::2], search.predict(X[::2] + 1), average="macro")
     assert table["value"].iloc[0] == pytest.approx(expected)

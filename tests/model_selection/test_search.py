@@ -204,7 +204,7 @@ def test_weights_follow_rows_through_samplers(routing, table):
         ({"minority": 9}, r"minority names \[9\]"),
         ({"cv": 40}, r"test rows of split \d+ lack class 2.*macro_f1"),
         ({"cv": [(np.array([0]), np.arange(1, 300))]}, "training rows of split 0 lack class"),
-        ({"cv": KFold(), "groups": np.arange(300)}, "ignores it"),
+        ({"cv": KFold(), "groups": np.arange(300) % 50}, "cv ignores groups"),
         (
             {"cv": [(np.arange(200), np.arange(200, 300))], "groups": np.arange(300) % 7},
             "both sides",
