@@ -19,6 +19,9 @@ from imbalance_sk.stats._noise import huynh_feldt
 ALPHA, STRICT_ALPHA = 0.05, 0.005
 METRICS = ("balanced_accuracy", "minority_recall", "minority_f1", "pr_auc")
 STABLE_AND_NOT = ("centroid", "neighbour")
+# Learners whose boundary rests on the rare rows, and metrics that feel errors on common rows.
+LEANING = ("centroid", "weighted_logistic", "balanced_bayes", "bayes", "lda")
+OF_COMMON_ROWS = ("macro_f1", "accuracy", "minority_f1", "minority_precision", "cost")
 
 
 def scenarios():
@@ -64,6 +67,28 @@ def scenarios():
     yield from family("budgets", ["noisy"], ["one split"], METRICS[2:], n_seeds=5, **size)
     size |= {"budget": "crossed"}
     yield from family("budgets, stumps", ["stump"], ["5-fold"], METRICS[:3], **size)
+    yield from scarce_scenarios()
+
+
+def scarce_scenarios():
+    """Few rare training rows among many common ones. Sizes and signals take turns."""
+    sizes = itertools.cycle([(10, 400), (5, 200), (30, 1200), (20, 400)])
+    signals = itertools.cycle([(5, 1.0), (1, 1.0), (5, 2.0)])
+
+    def family(name, learners, cv, metrics=OF_COMMON_ROWS, **fixed):
+        for learner, metric in itertools.product(learners, metrics):
+            size = dict(zip(("n_rare", "n_rows"), next(sizes), strict=True))
+            size |= dict(zip(("n_columns", "signal"), next(signals), strict=True))
+            yield Scenario(f"scarce, {name}", learner, cv, metric, **size | fixed)
+
+    yield from family("five folds", LEANING, "5-fold")
+    yield from family("scores", LEANING[:2], "5-fold", ("neg_brier_score", "pr_auc", "roc_auc"))
+    yield from family("repeated folds", LEANING[:2], "5x3-fold", OF_COMMON_ROWS[:3])
+    yield from family("one split", LEANING[:2], "one split", OF_COMMON_ROWS[:3])
+    yield from family("seeds", ["noisy"], "one split", OF_COMMON_ROWS[:2], n_seeds=3)
+    yield from family("groups", LEANING[:1], "groups", OF_COMMON_ROWS[:2], n_rare=50, n_rows=1000)
+    yield from family("tuned", LEANING[:1], "5-fold", OF_COMMON_ROWS[::2], tune=True)
+    yield from family("budgets", LEANING[:2], "5-fold", OF_COMMON_ROWS[:2], budget="crossed")
 
 
 def p_values(study):
@@ -136,7 +161,7 @@ if __name__ == "__main__":
     parser.add_argument("--jobs", type=int, default=1)
     args = parser.parse_args()
     chosen = [s for s in scenarios() if args.family in s.family]
-    if args.part != "false_alarms":
+    if args.part != "false_alarms" and not args.family:
         chosen = [s for s in chosen if s.family in ("five folds", "repeated splits")]
     if args.part == "ties":
         chosen = [replace(s, n_levels=5) for s in chosen if s.cv != "10 shuffles"]

@@ -9,8 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.signal import lfilter
+from scipy.special import expit
 from sklearn import model_selection
 
+from imbalance_sk import cost_scorer
 from imbalance_sk.design import Grid
 from imbalance_sk.execution import spread_size, spread_trials
 from imbalance_sk.metrics import Confusion, Predictions, Truth, metric_for
@@ -18,6 +20,7 @@ from imbalance_sk.study import Study
 from imbalance_sk.trials import SCHEMES, Record, Setup, Status, Trial, TrialId
 
 CLASSES = np.arange(2)
+SCORERS = {"cost": cost_scorer({"fn": 5, "fp": 1})}
 
 
 def squared_distances(rows, others):
@@ -49,16 +52,64 @@ def shared_seed(train, y, test, rng):
 
 
 def stump(train, y, test, rng):
-    """The one cut on one feature that gives the best balanced accuracy."""
+    """The one threshold on one feature that gives the best balanced accuracy."""
     order = train.argsort(axis=1)
     gains = np.where(y == 0, 1 / np.mean(y == 0), -1 / np.mean(y))[order].cumsum(axis=1)[:, :-1]
     row, feature = np.divmod(gains.reshape(len(train), -1).argmax(axis=1), train.shape[2])
     each, ordered = np.arange(len(train)), np.take_along_axis(train, order, axis=1)
-    cut = (ordered[each, row, feature] + ordered[each, row + 1, feature]) / 2
-    return np.sign(test[each, :, feature] - cut[:, None])
+    threshold = (ordered[each, row, feature] + ordered[each, row + 1, feature]) / 2
+    return np.sign(test[each, :, feature] - threshold[:, None])
 
 
-LEARNERS = {f.__name__: f for f in (centroid, neighbour, noisy, shared_seed, stump)}
+def lda(train, y, test, rng):
+    """Linear discriminant analysis, with the classes' own priors."""
+    centres = np.stack([train[:, y == k].mean(axis=1) for k in CLASSES], axis=1)
+    within = train - centres[:, y]
+    covariance = within.transpose(0, 2, 1) @ within / len(y)
+    slopes = np.linalg.solve(covariance, (centres[:, 1] - centres[:, 0])[..., None])
+    margins = (test - centres.mean(axis=1, keepdims=True)) @ slopes
+    return margins[..., 0] + log_odds(y)
+
+
+def balanced_bayes(train, y, test, rng):
+    """Gaussian naive Bayes, with equal priors."""
+    log_densities = []
+    for k in CLASSES:
+        rows = train[:, y == k]
+        mean, variance = rows.mean(axis=1, keepdims=True), rows.var(axis=1, keepdims=True) + 1e-9
+        log_densities.append(-((test - mean) ** 2 / variance + np.log(variance)).sum(axis=2) / 2)
+    return log_densities[1] - log_densities[0]
+
+
+def bayes(train, y, test, rng):
+    return balanced_bayes(train, y, test, rng) + log_odds(y)
+
+
+def weighted_logistic(train, y, test, rng):
+    """Logistic regression with balanced class weights and C=1, by six of Newton's steps."""
+    train, test = (np.dstack([rows, np.ones(rows.shape[:2])]) for rows in (train, test))
+    weights = (len(y) / 2 / np.bincount(y))[y]
+    penalty = np.diag([1.0] * (train.shape[2] - 1) + [0.0])
+    columns, slopes = train.transpose(0, 2, 1), np.zeros((len(train), train.shape[2], 1))
+    for _ in range(6):
+        risks = expit(train @ slopes)[..., 0]
+        gradient = columns @ (weights * (y - risks))[..., None] - penalty @ slopes
+        hessian = (columns * (weights * risks * (1 - risks))[:, None]) @ train + penalty
+        slopes += np.linalg.solve(hessian, gradient)
+    return (test @ slopes)[..., 0]
+
+
+def log_odds(y):
+    return np.log(y.mean() / (1 - y.mean()))
+
+
+LEARNERS = {
+    learner.__name__: learner
+    for learner in (
+        *(centroid, neighbour, noisy, shared_seed, stump),
+        *(lda, balanced_bayes, bayes, weighted_logistic),
+    )
+}
 SPLITTERS = {
     "5-fold": lambda seed: model_selection.StratifiedKFold(5, shuffle=True, random_state=seed),
     "5x3-fold": lambda seed: model_selection.RepeatedStratifiedKFold(
@@ -85,6 +136,8 @@ class Scenario:
     n_rare: int = 50
     n_rows: int = 200
     n_seeds: int = 1
+    n_columns: int = 1
+    """The size of the block of columns that each level of factor a chooses."""
     signal: float = 1.0
     tune: bool = False
     budget: str = ""
@@ -114,19 +167,31 @@ def draw_rows(scenario, rng, n_features):
     return y, noise, None
 
 
+def draw_candidates(scenario, grid, rng, lead):
+    """Return labels, each candidate's features as (candidates, rows, features), and the units."""
+    codes = grid.all_candidates()
+    # Each level of each factor owns a column. The levels of a own further ones, after those.
+    starts = np.cumsum([0, *(len(factor.levels) for factor in grid.factors)])
+    further = starts[-1] + scenario.n_levels * np.arange(scenario.n_columns - 1) + codes[:, :1]
+    of_a = np.hstack([codes[:, :1], further])
+    n_features = starts[-1] + scenario.n_levels * (scenario.n_columns - 1)
+    y, noise, units = draw_rows(scenario, rng, n_features)
+    signals = np.full(n_features, scenario.signal * (2 / len(grid.factors)) ** 0.5)
+    signals[np.unique(of_a[codes[:, 0] == 0])] += lead
+    signals[np.unique(of_a)] /= scenario.n_columns**0.5
+    features = noise + np.outer(signals, y)
+    X = features[starts[:-1] + codes] * (codes >= 0)[..., None]
+    X = np.concatenate([X, features[further]], axis=1).swapaxes(1, 2)
+    if scenario.budget == "three-way":
+        X += rng.normal(0, 0.25, (2, 4, 3))[tuple(codes[:, 1:4].T)][:, None, None] * y[:, None]
+    return y, X, units
+
+
 def draw_study(scenario, seed, *, lead=0.0, n_stuck=0):
     """`lead` is added to the signal of factor a's first level. Stuck candidates flag nothing."""
     rng, grid = np.random.default_rng(seed), scenario.grid()
     codes = grid.all_candidates()
-    starts = np.cumsum([0, *(len(factor.levels) for factor in grid.factors)])
-    y, noise, units = draw_rows(scenario, rng, starts[-1])
-    signals = np.full(starts[-1], scenario.signal * (2 / len(grid.factors)) ** 0.5)
-    signals[0] += lead
-    X = ((noise + np.outer(signals, y))[starts[:-1] + codes] * (codes >= 0)[..., None]).swapaxes(
-        1, 2
-    )
-    if scenario.budget == "three-way":
-        X += rng.normal(0, 0.25, (2, 4, 3))[tuple(codes[:, 1:4].T)][:, None, None] * y[:, None]
+    y, X, units = draw_candidates(scenario, grid, rng, lead)
     if scenario.cv == "groups":
         splits = list(model_selection.PredefinedSplit(units % 5).split())
     else:
@@ -139,7 +204,11 @@ def draw_study(scenario, seed, *, lead=0.0, n_stuck=0):
     training = np.array([np.bincount(y[train]) for train, _ in splits])
     setup = Setup(
         grid,
-        {"score": metric_for(scenario.metric, truth, (1,)).named("score")},
+        {
+            "score": metric_for(SCORERS.get(scenario.metric, scenario.metric), truth, (1,)).named(
+                "score"
+            )
+        },
         "score",
         SCHEMES["budget" if scenario.budget else "full"],
         len(splits),
@@ -167,7 +236,8 @@ def draw_study(scenario, seed, *, lead=0.0, n_stuck=0):
         margins = LEARNERS[scenario.learner](X[rows][:, train], y[train], X[rows][:, test], rng)
         margins = np.vstack([margins, -np.ones((n_stuck, len(test)))])
         for name, margin in zip(own, margins, strict=True):
-            predictions = Predictions((margin > 0).astype(np.uint8), decisions=margin)
+            risks = expit(np.outer(margin, [-1, 1])) if "neg_" in scenario.metric else None
+            predictions = Predictions((margin > 0).astype(np.uint8), risks, margin)
             confusion = Confusion.of_codes(y[test], predictions.labels, 2, None)
             trials.append(Trial(name, Status.OK, confusion=confusion, predictions=predictions))
     return Study(Record.of(setup, names, trials))

@@ -12,6 +12,7 @@ Term = tuple[int, ...]
 """The positions of the factors in one main effect or interaction."""
 
 RANK_TOLERANCE = 1e-8
+"""Singular values below this share of the largest are rounding, as columns are of unit size."""
 
 
 class Nest(NamedTuple):
@@ -35,8 +36,13 @@ def model_terms(n_factors: int, order: int, nests: Sequence[Nest] = ()) -> list[
     """Return the effects up to `order`, less those of factors that never vary together."""
 
     def exists(term: Term) -> bool:
-        shared = _shared_levels(term, nests).items()
-        return len(term) == 1 or all(len(levels) > (parent in term) for parent, levels in shared)
+        if len(term) == 1:
+            return True
+        for parent, levels in _shared_levels(term, nests).items():
+            # Children must meet at some level of their parent, and at two to interact with it.
+            if len(levels) < (2 if parent in term else 1):
+                return False
+        return True
 
     sizes = range(1, min(order, n_factors) + 1)
     terms = (term for size in sizes for term in itertools.combinations(range(n_factors), size))
@@ -57,6 +63,7 @@ def n_parameters(n_levels: Sequence[int], order: int, nests: Sequence[Nest] = ()
     if nests:
         terms = model_terms(len(n_levels), order, nests)
         return 1 + sum(term_df(term, n_levels, nests) for term in terms)
+    # Each further factor adds its n - 1 contrasts, times those of every term so far.
     by_order = [1] + [0] * min(order, len(n_levels))
     for n in n_levels:
         for size in range(len(by_order) - 1, 0, -1):
@@ -95,6 +102,7 @@ class ModelMatrix:
                 self._contrasts.append((factor, table))
             return spans[factor, levels]
 
+        # Each column is a product of `depth` base columns, padded with base column 0, the ones.
         depth = max(map(len, terms))
         products: list[tuple[int, ...]] = []
         self.columns: dict[Term, np.ndarray] = {}

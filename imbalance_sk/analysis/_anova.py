@@ -3,95 +3,99 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
-from imbalance_sk.stats import FactorialAnova, Provenance
+from imbalance_sk.stats import (
+    ERROR_TERMS,
+    ByRows,
+    ErrorTerm,
+    FactorialAnova,
+    FactorLevels,
+    Observations,
+    error_term_for,
+)
 
 if TYPE_CHECKING:
     from imbalance_sk.analysis._findings import Findings
 
-ERRORS = ("auto", "rows", "replicate", "residual")
+ERRORS = ("auto", *ERROR_TERMS)
 LEAST_ERROR_DF = 3
 """The degrees of freedom that an incomplete design must leave, or its order is lowered."""
 
 
 def analyze(findings: "Findings", order: int, error: str) -> FactorialAnova:
-    setup, grid = findings.setup, findings.setup.grid
-    has_score = ~np.isnan(findings.table) & findings.has_all_scores[:, None]
-    if not has_score.any():
+    setup = findings.setup
+    scores = np.where(findings.has_all_scores[:, None], findings.table, np.nan)
+    blocks = np.flatnonzero(~np.isnan(scores).all(axis=0))
+    if not len(blocks):
         findings.highest  # noqa: B018  # raises, with the reason
+    term = _error_term(findings, error, len(blocks))
+
     # A failed candidate's trials stay as missing values, so that the notes count them.
-    listed = has_score.copy()
-    listed[findings.record.places[0], findings.record.blocks] |= ~findings.has_all_scores[
-        findings.record.places[0]
-    ]
-    blocks = np.flatnonzero(has_score.any(axis=0))
-    candidates, subjects = np.nonzero(listed[:, blocks])
-    ragged = not has_score[np.ix_(has_score.any(axis=1), blocks)].all()
-    blocked = setup.scheme.has_blocks
-    error = _error_term(findings, error, blocked and len(blocks) > 1)
-
-    codes = findings.record.codes[candidates][:, grid.varied]
-    factors = {
-        factor.name: pd.Categorical.from_codes(column, pd.Index(factor.labels))
-        for factor, column in zip(grid.varied_factors, codes.T, strict=True)
-    }
-    # A parameter may itself be called "split", or share a metric's name.
-    dv = (
-        f"{findings.metric.name} (score)"
-        if findings.metric.name in factors
-        else findings.metric.name
+    candidates, subjects = np.nonzero(_was_tried(findings)[:, blocks])
+    subject = None
+    if setup.scheme.has_blocks and (len(blocks) > 1 or term.needs_replicates):
+        subject = "(repeat)" if setup.n_splits == 1 else "(split)"
+    observed = Observations.of(
+        findings.metric.name,
+        scores[candidates, blocks[subjects]],
+        [FactorLevels(f.name, f.levels, f.labels, f.parent) for f in setup.grid.varied_factors],
+        findings.record.codes[candidates][:, setup.grid.varied],
+        subject,
+        subjects,
     )
-    subject = "(repeat)" if setup.n_splits == 1 else "(split)"
-    scores = np.where(has_score, findings.table, np.nan)[candidates, blocks[subjects]]
-    frame = pd.DataFrame({**factors, subject: pd.Categorical(subjects), dv: scores})
-    influences = findings.influences if error == "rows" else None
-    one_split = len(np.unique(findings.record.places[1])) == 1
-    fitting = order
-    if not setup.scheme.is_complete or findings.record.is_partial:
-        n_free = has_score.sum() - (len(blocks) - 1 if blocked else 0)
-        n_cells = has_score.any(axis=1).sum()
-        while (
-            fitting > 1
-            and n_cells < grid.size
-            and (min(n_free - LEAST_ERROR_DF, n_cells) < grid.n_parameters(fitting))
-        ):
-            fitting -= 1
-    analysis = FactorialAnova(
-        frame,
-        dv,
-        list(factors),
-        order=fitting,
-        subject=subject if blocked and (len(blocks) > 1 or error == "replicate") else None,
-        error=error,
-        overlap=setup.overlap
-        if error == "rows" or (error == "replicate" and not one_split)
-        else 0.0,
-        alpha=setup.alpha,
-        nested={f.name: f.parent for f in grid.varied_factors if f.parent is not None},
-        provenance=Provenance(
-            candidates,
-            influences and influences.select(np.arange(len(has_score)), blocks),
-            one_split=one_split,
-            ragged=ragged,
-            minimize=setup.minimize,
-        ),
-    )
-    if grid.n_parameters(fitting) < grid.n_parameters(order):
-        analysis.notes.append(
-            f"{has_score.sum()} runs are too few for the model of order {order}, so order "
-            f"{fitting} is used."
+    fitting_order, notes = _order_that_fits(findings, observed, order), []
+    if setup.grid.n_parameters(fitting_order) < setup.grid.n_parameters(order):
+        notes.append(
+            f"{len(observed.codes)} runs are too few for the model of order {order}, so order "
+            f"{fitting_order} is used."
         )
-    return analysis
+
+    all_ran_everywhere = len(observed.codes) == observed.n_cells * len(blocks)
+    if subject and all_ran_everywhere and not term.assumes_independence:
+        observed = observed.by_cell()
+    influences = None
+    if term.reads_rows and findings.influences is not None:
+        influences = findings.influences.select(candidates[observed.sources], blocks)
+    error_term = term(
+        term.fitted(observed, fitting_order, setup.alpha, was_asked_for=error != "auto"),
+        overlap=setup.overlap,
+        one_split=np.ptp(findings.record.places[1]) == 0,
+        influences=influences,
+    )
+    return FactorialAnova._of(error_term, minimize=setup.minimize, notes=notes)
 
 
-def _error_term(findings: "Findings", error: str, has_replicates: bool) -> str:
-    if error == "rows" and findings.influences is None:
+def _was_tried(findings: "Findings") -> np.ndarray:
+    """Mark, by candidate and block, the scores and the trials of candidates that lack some."""
+    tried = np.zeros(findings.table.shape, bool)
+    tried[findings.record.places[0], findings.record.blocks] = True
+    return np.where(findings.has_all_scores[:, None], ~np.isnan(findings.table), tried)
+
+
+def _error_term(findings: "Findings", error: str, n_blocks: int) -> type[ErrorTerm]:
+    has_blocks = findings.setup.scheme.has_blocks
+    if error == "auto":
+        if findings.influences is not None:
+            return ByRows
+        return error_term_for(error, has_subjects=has_blocks and n_blocks > 1)
+    term = error_term_for(error, has_subjects=has_blocks)
+    if term.reads_rows and findings.influences is None:
         raise ValueError(
-            f"error='rows' needs every trial's predictions, and a metric that follows from "
+            f"error={error!r} needs every trial's predictions, and a metric that follows from "
             f"them; this study lacks that for {findings.metric.name!r}. Fit with "
             "keep_predictions='scores', or pass error='auto'."
         )
-    if error == "auto" and findings.influences is not None:
-        return "rows"
-    return "replicate" if error == "auto" and has_replicates else error
+    return term
+
+
+def _order_that_fits(findings: "Findings", observed: Observations, order: int) -> int:
+    """Lower the order until the runs that a budget, an importer or an early stop left suffice."""
+    grid = findings.setup.grid
+    went_as_planned = findings.setup.scheme.is_complete and not findings.record.is_partial
+    if went_as_planned or observed.n_cells == grid.size:
+        return order
+    n_free = len(observed.codes) - (observed.n_blocks - 1)
+    most_parameters = min(n_free - LEAST_ERROR_DF, observed.n_cells)
+    while order > 1 and grid.n_parameters(order) > most_parameters:
+        order -= 1
+    return order

@@ -48,6 +48,7 @@ def on_rows(setup: Setup, truth: Truth, params: Mapping[str, Mapping[str, Rows]]
         n_repeats=1,
         truth=truth,
         tests=(np.arange(len(truth.values)),),
+        overlap=0.0,
         training=np.empty(0),
         params=params,
     )

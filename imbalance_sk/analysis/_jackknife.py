@@ -1,4 +1,8 @@
-"""Each row's part in a score that has no formula here, from scoring without it."""
+"""Each row's part in a score that has no formula here, from scoring without it.
+
+A row's value is the jackknife's: how much the score falls without it, times the weight of the rest
+of its stratum over its own. Where the scorer fails without it, its value is 0.
+"""
 
 import functools
 from collections.abc import Sequence
@@ -9,6 +13,7 @@ import numpy as np
 from imbalance_sk.analysis._metrics import made_up_predictions
 from imbalance_sk.metrics import Metric, MissingPredictionsError, Predictions, Truth
 
+# With more classes, the confusion matrix has more cells than there would be bundles to leave out.
 _MOST_CLASSES_FOR_CELLS = 6
 
 
@@ -34,14 +39,9 @@ def only_counts_cells(metric: Metric, truth: Truth, predictions: Predictions) ->
     labels = (predictions.labels + rng.integers(2, size=n_rows)) % truth.n_classes
     order = rng.permutation(n_rows)
     anonymous = replace(truth, as_given=None).take(order)
-    return bool(
-        np.isclose(
-            _score(metric, truth, Predictions(labels)),
-            _score(metric, anonymous, Predictions(labels[order])),
-            rtol=1e-9,
-            atol=0,
-        )
-    )
+    in_order = _score(metric, truth, Predictions(labels))
+    shuffled = _score(metric, anonymous, Predictions(labels[order]))
+    return bool(np.isclose(in_order, shuffled, rtol=1e-9, atol=0))
 
 
 def values_by_cell(metric: Metric, truth: Truth, models: Sequence[Predictions]) -> np.ndarray:
@@ -57,11 +57,13 @@ def values_by_cell(metric: Metric, truth: Truth, models: Sequence[Predictions]) 
     for row, model in zip(values, models, strict=True):
         cells = truth.values * n_classes + model.labels
         counts = np.bincount(cells, minlength=n_classes**2)
-        whole, table = score_of(tuple(counts)), np.zeros(len(counts))
+        whole, value_of_cell = score_of(tuple(counts)), np.zeros(len(counts))
         for cell in np.flatnonzero(counts):
-            fewer = counts - (np.arange(len(counts)) == cell)
-            table[cell] = (whole - score_of(tuple(fewer))) * (sizes[cell // n_classes] - 1)
-        row[:] = table[cells]
+            fewer = counts.copy()
+            fewer[cell] -= 1
+            n_others = sizes[cell // n_classes] - 1
+            value_of_cell[cell] = (whole - score_of(tuple(fewer))) * n_others
+        row[:] = value_of_cell[cells]
     return np.nan_to_num(values, posinf=0, neginf=0)
 
 
@@ -81,6 +83,7 @@ def values_by_bundle(
     for group in np.unique(groups):
         left_out = groups == group
         weight, total = weights[left_out].sum(), totals[group % len(totals)]
+        # A stratum's only bundle cannot be left out.
         if 0 < weight < total * (1 - 1e-9):
             rest = np.flatnonzero(~left_out)
             fewer = truth.take(rest)

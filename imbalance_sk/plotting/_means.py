@@ -67,7 +67,7 @@ def plot_main_effects(
     """
     analysis = analysis_of(study, metric)
     factors = factors or tuple(analysis.factors)
-    tables = [analysis.marginal_means(factor) for factor in factors]
+    tables = [analysis.marginal_means(factor, labels=True) for factor in factors]
     tables = [table.iloc[evenly(len(table), _MOST_LEVELS)] for table in tables]
     labels = [x for f, t in zip(factors, tables, strict=True) for x in (f, *t.iloc[:, 0].tolist())]
     ax, rows = rows_axes(ax, labels, least_lines=0.7, extra=1.4)
@@ -127,7 +127,7 @@ def plot_interaction(
     if not factors:
         largest = max(pairs, key=pairs.__getitem__)
         factors = tuple(sorted(largest, key=lambda f: -len(analysis.marginal_means(f))))
-    means = analysis.marginal_means(*factors)
+    means = analysis.marginal_means(*factors, labels=True)
     levels, lines = (list(dict.fromkeys(means.iloc[:, i].tolist())) for i in (0, 1))
     kept_levels, kept_lines = evenly(len(levels), _MOST_LEVELS), evenly(len(lines), len(COLOURS))
 

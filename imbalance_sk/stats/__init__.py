@@ -3,26 +3,33 @@
 from imbalance_sk.stats._anova import FactorialAnova, Gain
 from imbalance_sk.stats._best import Contest
 from imbalance_sk.stats._compare import Analysable, analysis_of, compare_studies
-from imbalance_sk.stats._fit import Provenance
+from imbalance_sk.stats._error_terms import ERROR_TERMS, ByRows, ErrorTerm, error_term_for
+from imbalance_sk.stats._estimates import Estimates, Variation
 from imbalance_sk.stats._frames import factorial_anova
 from imbalance_sk.stats._influences import Influences
-from imbalance_sk.stats._noise import Estimates, Noise, Variation
+from imbalance_sk.stats._noise import Noise
+from imbalance_sk.stats._observations import FactorLevels, Observations
 from imbalance_sk.stats._table import NO_ERROR_DF, Evidence, evidence
 
 __all__ = [
+    "ERROR_TERMS",
     "NO_ERROR_DF",
     "Analysable",
+    "ByRows",
     "Contest",
+    "ErrorTerm",
     "Estimates",
     "Evidence",
+    "FactorLevels",
     "FactorialAnova",
     "Gain",
     "Influences",
     "Noise",
-    "Provenance",
+    "Observations",
     "Variation",
     "analysis_of",
     "compare_studies",
+    "error_term_for",
     "evidence",
     "factorial_anova",
 ]

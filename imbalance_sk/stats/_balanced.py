@@ -7,10 +7,14 @@ import numpy as np
 
 from imbalance_sk._model_matrix import Term, term_df
 
+# The grid becomes an array with one axis a factor, and NumPy 1 allows 32 axes.
+_MOST_AXES = 30
+
 
 def is_balanced(codes: np.ndarray, blocks: np.ndarray, n_levels: Sequence[int]) -> bool:
+    """Tell whether every block has every cell equally often."""
     shape = (int(blocks.max()) + 1, *n_levels)
-    if len(codes) % math.prod(shape) or len(shape) > 30:
+    if len(codes) % math.prod(shape) or len(shape) > _MOST_AXES:
         return False
     counts = np.bincount(np.ravel_multi_index((blocks, *codes.T), shape))
     return bool((counts == len(codes) // math.prod(shape)).all())
@@ -38,6 +42,7 @@ class BalancedGrid:
         return deviations
 
     def _sum_of_parts(self, response: np.ndarray, cells: np.ndarray) -> np.ndarray:
+        """Return each cell's mean less the grand mean. A term averages to 0 over a code of -1."""
         total = np.zeros((len(cells), response.shape[1]))
         for term, part in self._deviations(response).items():
             levels = cells[:, term]
@@ -45,7 +50,10 @@ class BalancedGrid:
         return total
 
     def _covariance(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        kernel = (np.array(self._n_levels) * (first == second) - 1) * ((first >= 0) & (second >= 0))
+        """Return the covariance of two cells' `_sum_of_parts`, per unit of error variance."""
+        # A term adds the product over its factors of n - 1 at equal levels, and else of -1.
+        kernel = np.where(first == second, np.array(self._n_levels) - 1, -1)
+        kernel[(first < 0) | (second < 0)] = 0
         return np.sum([kernel[:, term].prod(axis=1) for term in self.df], axis=0) / len(self._codes)
 
     def effects(self, response: np.ndarray) -> dict[Term, np.ndarray]:

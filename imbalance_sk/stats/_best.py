@@ -7,8 +7,9 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import ndtr, roots_hermitenorm
 
+from imbalance_sk.stats._estimates import Estimates, Variation
 from imbalance_sk.stats._influences import Influences
-from imbalance_sk.stats._noise import Estimates, Noise, Variation
+from imbalance_sk.stats._noise import Noise
 
 _NODES, _WEIGHTS = roots_hermitenorm(64)
 _DRAWS = 400

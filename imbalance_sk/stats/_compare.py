@@ -41,7 +41,7 @@ def compare_studies(
     ----------
     studies : dict
         Studies, fitted searches or results of `factorial_anova`, by name.
-    metric : str, default=None
+    metric : str or scorer, default=None
         By default the studies' primary metric, which they must share.
 
     Returns
@@ -55,7 +55,7 @@ def compare_studies(
         raise TypeError(f"studies must be a dict such as {{'25:1': search}}, got {studies!r}.")
     analyses = {name: analysis_of(study, metric) for name, study in studies.items()}
     metrics = {name: analysis.dv for name, analysis in analyses.items()}
-    if len(set(metrics.values())) > 1:
+    if metric is None and len(set(metrics.values())) > 1:
         raise ValueError(f"The studies have different metrics, {metrics}. Name one as metric.")
     sources: dict[frozenset[Hashable], str] = {}
     tables = {}

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from imbalance_sk.stats._fit import Fit
-from imbalance_sk.stats._observations import cell_numbers
 
+# Beyond this, SciPy warns that Shapiro and Wilk's p-value may be wrong.
 _MOST_VALUES_FOR_SHAPIRO = 5000
 _Result = tuple[float, float, str]
 
@@ -18,7 +18,7 @@ def diagnose(fit: Fit) -> pd.DataFrame:
     else:
         residuals = residuals / residuals.std()
         normal = _normality(residuals, "normaltest" if many else "shapiro")
-        equal = _equal_variances(residuals, cell_numbers(fit.data.codes).repeat(fit.n_subjects))
+        equal = _equal_variances(residuals, fit.data.cells.repeat(fit.n_subjects))
     table = pd.DataFrame(
         [
             ("normality", "D'Agostino-Pearson" if many else "Shapiro-Wilk", *normal),

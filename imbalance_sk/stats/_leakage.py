@@ -17,7 +17,7 @@ def inspect_omitted(
     """
     means = within_blocks(data.response.mean(axis=1, keepdims=True), data.blocks)[:, 0]
     misfit = means - model.explained(means)
-    misfit_df = len(means) - int(data.blocks.max()) - 1 - model.rank
+    misfit_df = len(means) - data.n_blocks - model.rank
     leaks, p_values = False, {}
     for term in model_terms(len(data.n_levels), order + 1, data.nests):
         if len(term) <= order:
@@ -26,16 +26,20 @@ def inspect_omitted(
         columns = within_blocks(matrix(data.codes), data.blocks)
         inside = model.explained(columns)
         outside = columns - inside
-        leaks |= bool((np.minimum(_norms(inside), _norms(outside)) > RANK_TOLERANCE**0.5).any())
+        is_partly_inside = np.minimum(_norms(inside), _norms(outside)) > RANK_TOLERANCE**0.5
+        leaks |= bool(is_partly_inside.any())
+        # The F test of adding this term, against the lack of fit that would then be left.
         basis = decompose(outside)[0]
         df = basis.shape[1]
         if 0 < df < misfit_df and misfit @ misfit > data.noise_floor:
             gained = np.square(basis.T @ misfit).sum()
             left = max(misfit @ misfit - gained, data.noise_floor)
             p_values[term] = fdtrc(df, misfit_df - df, gained / df / (left / (misfit_df - df)))
-    strongest = min(p_values, key=p_values.__getitem__, default=None)
-    stands_out = leaks and strongest is not None and p_values[strongest] * len(p_values) < alpha
-    return leaks, strongest if stands_out else None
+    if leaks and p_values:
+        strongest = min(p_values, key=p_values.__getitem__)
+        if p_values[strongest] < alpha / len(p_values):
+            return True, strongest
+    return leaks, None
 
 
 def _norms(columns: np.ndarray) -> np.ndarray:

@@ -25,7 +25,13 @@ def within_blocks(values: np.ndarray, blocks: np.ndarray) -> np.ndarray:
 
 
 class LeastSquares:
-    """The geometry of one design and model. Responses have one row a cell and any columns."""
+    """The geometry of one design and model. Responses have one row a cell and any columns.
+
+    Blocks are removed first. `basis` is then an orthonormal basis of what the model can fit, and
+    each term's `directions` are the part of it that the term's sum of squares measures. Changes of
+    the coefficients that leave every fitted value the same are "unseen": whatever depends on them
+    cannot be estimated.
+    """
 
     def __init__(
         self,

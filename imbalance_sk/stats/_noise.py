@@ -2,80 +2,51 @@
 
 With J blocks (splits, or seeds of one split), and `overlap` = test size / training size:
 
-    variance = R + overlap / 2 * R1 + E * (1 / J + overlap / 2)
+    variance = R + overlap / 2 * R1 + S + E * (1 / J + overlap / 2)
 
-R comes from the test rows, R1 stands in for the training rows, and E is what else varies between
-fits. docs/error-term.md defines the parts.
+R is the test rows' variance: the sum of squares of each unit's influence on the mean contrast.
+R1 is the same for a single split, and stands in for the training rows.
+S is how far other rare training rows would shift the errors on common rows.
+E is what varies between blocks beyond what their test rows explain.
+
+docs/error-term.md tells more. Each constant has a simulation in tests/analysis/test_allowances.py.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
+from imbalance_sk.stats._estimates import Estimates, Variation
 from imbalance_sk.stats._influences import Influences, Linear
 
-# A contrast gets all of R1 where this share of its rows' influence changes from split to split, and
-# a part of it where less does. Both values are from simulation.
-_FULLY_UNSTABLE, _LEAST_SHARE_OF_R1 = 0.3, 0.2
+# Nadeau and Bengio add `overlap` times a split's variance for the rows that splits share. R already
+# covers the test rows' half of that, so the other half is left for the training rows.
+_TRAINING_SHARE = 0.5
+# Where rows are tested again after other training rows, the share of their influence that changes
+# shows how much the training rows matter. From this share on, R1 counts wholly.
+_FULLY_UNSTABLE = 0.3
+# Even a learner that looks stable on these rows would differ on others.
+_LEAST_SHARE_OF_R1 = 0.2
+# Candidates often differ in a factor that changes nothing, and then repeat each other's noise. So
+# the pooled E has fewer degrees of freedom than there are scores.
+_INDEPENDENT_SHARE = 0.5
 
 
-class Variation(NamedTuple):
-    ss: float
-    df: float
+class _Parts(NamedTuple):
+    """What the variance is made of. Each array has one row a contrast."""
 
-    @property
-    def mean_square(self) -> float:
-        """NaN where there is nothing to test against."""
-        return self.ss / self.df if self.df > 0 and self.ss > 0 else np.nan
+    by_unit: np.ndarray
+    """Each tested unit's squared influence on the mean contrast. They add up to R."""
+    training: np.ndarray
+    """The allowance from R1."""
+    shifts: np.ndarray
+    """S."""
+    own_fits: np.ndarray
+    """The contrast's own estimate of E, which can be negative."""
 
-
-@dataclass(frozen=True)
-class Estimates:
-    value: np.ndarray
-    se: np.ndarray
-    df: np.ndarray
-
-    def margin(self, alpha: float) -> np.ndarray:
-        return self.se * stdtrit(self.df, 1 - alpha / 2)
-
-
-class EffectError(NamedTuple):
-    """The summed variance of an effect's contrasts, with degrees of freedom for the F test."""
-
-    variance: float
-    numerator_df: float
-    df: float
-
-
-def huynh_feldt(deviations: np.ndarray, df: int) -> float:
-    """Estimate sphericity from an effect's deviations, with one column a subject."""
-    n_subjects = deviations.shape[1]
-    if n_subjects <= 2 or df == 1 or not deviations.any():
-        return 1 / df
-    gram = _smaller_gram(deviations / np.abs(deviations).max())
-    effective_df = np.trace(gram) ** 2 / np.vdot(gram, gram)
-    room = max(n_subjects - 1 - effective_df, 1e-12)
-    return float(np.clip((n_subjects * effective_df - 2) / (df * room), 1 / df, 1))
-
-
-def _smaller_gram(matrix: np.ndarray) -> np.ndarray:
-    return matrix.T @ matrix if matrix.shape[1] < len(matrix) else matrix @ matrix.T
-
-
-def _squares(rows: np.ndarray) -> np.ndarray:
-    return np.einsum("ij,ij->i", rows, rows)
-
-
-def _centred_rows(matrix: np.ndarray) -> np.ndarray:
-    return matrix - matrix.mean(axis=1, keepdims=True)
-
-
-def _centred_sum_of_squares(matrix: np.ndarray) -> float:
-    centred = matrix - matrix.mean(axis=0)
-    return float(np.vdot(centred, centred))
+    def summed(self) -> "_Parts":
+        return _Parts(*(part.sum(axis=0, keepdims=True) for part in self))
 
 
 class Noise:
@@ -92,9 +63,15 @@ class Noise:
     pooled : Variation, default=None
         E for a contrast of unit length, where the table cannot tell: with one column.
     unshared : float, default=None
-        Given where each row of `scores` is one trial, and its columns are what each block would
-        have said alone. It is the part of a unit contrast's R that candidates do not share. The
-        training rows' like of that is in `pooled` already, so it gets no allowance.
+        Given under a budget, where each row of `scores` is one trial, and its columns are what
+        each block would have said alone. It is the part of a unit contrast's R that candidates
+        do not share.
+
+    Attributes
+    ----------
+    pooled : Variation
+    fit_share : float
+        What E is multiplied by.
     """
 
     def __init__(
@@ -107,159 +84,225 @@ class Noise:
         pooled: Variation | None = None,
         unshared: float | None = None,
     ) -> None:
-        self.scores, self.influences, self._unshared = scores, influences, unshared
-        self.n_blocks = n = scores.shape[1]
-        self._training_share, self._one_split = overlap / 2, one_split
-        # Trials of different blocks add up to one estimate, where whole tables are averaged.
-        self._n_tables = n if unshared is None else 1
-        self.fit_share = 1 / self._n_tables
-        if self._n_tables > 1 and not one_split:
-            self.fit_share += overlap if influences is None else overlap / 2
+        self.scores, self.influences = scores, influences
+        self.n_blocks = scores.shape[1]
+        self._one_split, self._unshared = one_split, unshared
+        self._training_weight = _TRAINING_SHARE * overlap
+        # A contrast is a mean over the blocks, except that a budget's trials add up to one.
+        self._n_averaged = self.n_blocks if unshared is None else 1
+        self.fit_share = 1 / self._n_averaged
+        if self._n_averaged > 1 and not one_split:
+            self.fit_share += overlap if influences is None else self._training_weight
         self.pooled = self._pool() if pooled is None else pooled
 
     def _pool(self) -> Variation:
-        n_candidates, n = self.scores.shape
-        ss = _centred_sum_of_squares(_centred_rows(self.scores))
+        """Return the interaction of candidates and blocks, less what the test rows explain."""
+        ss = _between_candidates(_less_own_mean(self.scores))
         if self.influences is not None:
             columns = self.influences.matrix
-            by_unit = self.influences.by_unit(columns)
-            ss -= _centred_sum_of_squares(columns) - _centred_sum_of_squares(by_unit) / n
-        # Halved, since candidates are not independent.
-        return Variation(max(ss, 0) / 2, (n_candidates - 1) * (n - 1) / 2)
+            in_single_blocks = _between_candidates(self.influences.tested(columns))
+            in_the_mean = _between_candidates(self.influences.by_tested_unit(columns))
+            ss -= in_single_blocks - in_the_mean / self.n_blocks
+        df = (len(self.scores) - 1) * (self.n_blocks - 1)
+        return Variation(_INDEPENDENT_SHARE * max(ss, 0), _INDEPENDENT_SHARE * df)
 
     @property
     def pooled_variance(self) -> float:
+        """E for a contrast of unit length."""
         return self.pooled.ss / self.pooled.df if self.pooled.df > 0 else 0.0
-
-    def _row_weights(
-        self, columns: np.ndarray, mean: np.ndarray, *, together: bool
-    ) -> tuple[float, np.ndarray]:
-        """Return the weight of the squares of P, and by contrast that of the columns' squares."""
-        assert self.influences is not None
-        n, retests = self._n_tables, self.influences.n_retests
-        shares = np.ones(1 if together else len(columns))
-        if n == 1:
-            return 1 + self._training_share * self.influences.coverage, 0 * shares
-        if not self._one_split and retests.mean() >= 1:
-            # Rows that are tested again, after other training rows, show how much those matter.
-            sums = np.array(
-                [n**2 * _squares(mean) - _squares(columns), np.square(columns) @ retests]
-            )
-            agreement, if_stable = sums.sum(axis=1, keepdims=True) if together else sums
-            unstable = 1 - agreement / np.where(if_stable > 0, if_stable, np.inf)
-            shares = np.clip(unstable / _FULLY_UNSTABLE, _LEAST_SHARE_OF_R1, 1)
-        return 1.0, shares * self._training_share / n
-
-    def _parts(
-        self, by_block: np.ndarray, columns: np.ndarray | None, *, together: bool = False
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return, by contrast, the rows' variance, each unit's squared P, and the own E."""
-        n = self.n_blocks
-        own = _squares(_centred_rows(by_block))
-        if columns is None or self.influences is None:
-            return np.zeros(len(own)), np.zeros((len(own), 1)), own / max(n - 1, 1)
-        mean = self.influences.by_unit(columns) / self._n_tables
-        weight, column_weight = self._row_weights(columns, mean, together=together)
-        unit_squares, column_squares = np.square(mean), _squares(columns)
-        of_test_rows = unit_squares.sum(axis=1)
-        if self._n_tables > 1:
-            own = (own - column_squares + n * of_test_rows) / (n - 1)
-        else:
-            own = own / max(n * (n - 1), 1) - of_test_rows
-        return weight * of_test_rows + column_weight * column_squares, unit_squares, own
-
-    def _combine(
-        self,
-        rows: np.ndarray,
-        unit_squares: np.ndarray,
-        own: np.ndarray,
-        own_df: float,
-        lengths: np.ndarray,
-        floor: float,
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return the variance, its part from the fits, and Satterthwaite's degrees of freedom."""
-        pooled = self.fit_share * self.pooled_variance * lengths
-        excess = np.maximum(self.fit_share * own - pooled, 0)
-        of_test_rows = unit_squares.sum(axis=1)
-        if self._unshared:
-            exempt = np.minimum(self._unshared * lengths / of_test_rows.clip(1e-300), 1)
-            rows = rows - exempt * (rows - of_test_rows)
-        rows = np.maximum(rows, floor - pooled - excess)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            shares = unit_squares / of_test_rows[:, None]
-            rows_df = 2 / _squares(shares)
-            if self.influences is not None:
-                rows_df[np.isnan(rows_df)] = max(self.influences.n_scarcest - 1, 1)
-            parts = (rows, rows_df), (pooled, self.pooled.df), (excess, own_df)
-            variance = rows + pooled + excess
-            df = 1 / np.sum([np.where(v > 0, (v / variance) ** 2 / d, 0) for v, d in parts], axis=0)
-        return variance, pooled + excess, df
-
-    def _mapped(self, linear: Linear) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
-        by_block = linear(self.scores)
-        if self.influences is None:
-            return ((part, None) for part in by_block)
-        return zip(by_block, self.influences.mapped(linear), strict=True)
-
-    @property
-    def _flip(self) -> float:
-        return 0.0 if self.influences is None else self.influences.flip
 
     def of_contrasts(
         self, by_block: np.ndarray, columns: np.ndarray | None, lengths: np.ndarray
     ) -> Estimates:
         """Judge each contrast alone, given its values, influences and squared length."""
-        parts = self._parts(by_block, columns)
-        variance, _, df = self._combine(*parts, self.n_blocks - 1, lengths, self._flip**2)
+        parts = self._parts(by_block, columns, together=False)
+        variance, _, df = self._combine(parts, self.n_blocks - 1, lengths, flip_size=1)
         se = np.sqrt(np.where(variance > 0, variance, np.nan))
         return Estimates(by_block.mean(axis=1), se, df)
 
     def of_linear(self, linear: Linear, lengths: np.ndarray) -> Estimates:
+        """Do as `of_contrasts` for the one set of contrasts that `linear` gives."""
         [(by_block, columns)] = self._mapped(linear)
         return self.of_contrasts(by_block, columns, lengths)
 
     def of_effects(
         self, linear: Linear, dfs: Sequence[int], flip_sizes: Sequence[float]
-    ) -> Iterator[EffectError]:
-        """Judge each set of orthonormal contrasts together.
+    ) -> Iterator[tuple[float, float, float]]:
+        """Judge each effect's contrasts together, whose squares add up to its sum of squares.
 
-        `flip_sizes` holds each effect's sum of squares when one of its cells moves by 1.
+        `dfs` holds how many of them are independent, and `flip_sizes` the sum of squares when one
+        of the effect's cells moves by 1. Yields the summed variance, and the degrees of freedom of
+        F's numerator and denominator.
         """
-        for (by_block, columns), d, size in zip(self._mapped(linear), dfs, flip_sizes, strict=True):
-            if not d:
-                yield EffectError(np.nan, np.nan, np.nan)
-                continue
-            deviations = _centred_rows(by_block)
-            sphericity = huynh_feldt(deviations, d)
-            rows, unit_squares, own = (
-                part.sum(axis=0, keepdims=True)
-                for part in self._parts(by_block, columns, together=True)
-            )
-            own_df = d * (self.n_blocks - 1) * sphericity
-            variance, of_fits, df = (
-                part.item()
-                for part in self._combine(
-                    rows, unit_squares, own, own_df, np.array([d]), self._flip**2 * size
-                )
-            )
-            if variance <= 0:
-                yield EffectError(np.nan, np.nan, np.nan)
-            elif columns is None:
-                yield EffectError(variance, d * sphericity, df)
-            else:
-                yield EffectError(variance, self._box_df(columns, of_fits, d), df)
+        for contrasts, df, flip_size in zip(self._mapped(linear), dfs, flip_sizes, strict=True):
+            yield self._of_effect(*contrasts, df, flip_size)
 
-    def _box_df(self, columns: np.ndarray, of_fits: float, d: int) -> float:
-        """Return trace² over the trace of the square, of the contrasts' covariance."""
-        if d == 1:
-            return 1.0
-        assert self.influences is not None
-        mean = self.influences.by_unit(columns) / self._n_tables
-        weight, [column_weight] = self._row_weights(columns, mean, together=True)
-        if len(columns) <= columns.shape[1]:
-            gram = weight * (mean @ mean.T) + column_weight * (columns @ columns.T)
+    def _of_effect(
+        self, by_block: np.ndarray, columns: np.ndarray | None, n_contrasts: int, flip_size: float
+    ) -> tuple[float, float, float]:
+        if not n_contrasts:
+            return np.nan, np.nan, np.nan
+        spherical_df = n_contrasts * huynh_feldt(_less_own_mean(by_block), n_contrasts)
+        parts = self._parts(by_block, columns, together=True).summed()
+        own_df = spherical_df * (self.n_blocks - 1)
+        [variance], [of_fits], [df] = self._combine(
+            parts, own_df, np.array([n_contrasts]), flip_size
+        )
+        if variance <= 0:
+            return np.nan, np.nan, np.nan
+        if columns is None:
+            return variance, spherical_df, df
+        return variance, self._box_df(columns, of_fits, n_contrasts), df
+
+    def _mapped(self, linear: Linear) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
+        """Yield each set of contrasts' values by block, and their influences."""
+        by_block = linear(self.scores)
+        if self.influences is None:
+            return ((values, None) for values in by_block)
+        return zip(by_block, self.influences.mapped(linear), strict=True)
+
+    def _parts(self, by_block: np.ndarray, columns: np.ndarray | None, *, together: bool) -> _Parts:
+        n = self.n_blocks
+        between_blocks = _squares(_less_own_mean(by_block))
+        if columns is None or self.influences is None:
+            nothing = np.zeros(len(by_block))
+            return _Parts(nothing[:, None], nothing, nothing, between_blocks / max(n - 1, 1))
+
+        on_the_mean = self.influences.by_tested_unit(columns) / self._n_averaged
+        by_unit = np.square(on_the_mean)
+        test_rows = by_unit.sum(axis=1)
+        shifts = _squares(self.influences.shifts(columns) / self._n_averaged)
+        if self._n_averaged == 1:
+            # R1 is R for one block's share of the units.
+            training = self._training_weight * self.influences.coverage * test_rows
+            own_fits = between_blocks / max(n * (n - 1), 1) - test_rows
         else:
-            gram = _smaller_gram(np.hstack([weight**0.5 * mean, column_weight**0.5 * columns]))
+            tested = self.influences.tested(columns)
+            single_block = _squares(tested) / n
+            share = self._share_of_r1(tested, on_the_mean, together=together)
+            training = share * self._training_weight * single_block
+            explained_by_rows = n * (single_block - test_rows)
+            own_fits = (between_blocks - explained_by_rows) / (n - 1)
+        return _Parts(by_unit, training, shifts, own_fits)
+
+    def _share_of_r1(
+        self, tested: np.ndarray, on_the_mean: np.ndarray, *, together: bool
+    ) -> np.ndarray | float:
+        """Return how much of R1 counts: less for a learner whose retested rows fare alike."""
+        assert self.influences is not None
+        n_retests = self.influences.n_retests
+        if self._one_split or n_retests.mean() < 1:
+            return 1.0
+        # The products of a unit's influences in different blocks, and what they would add up to
+        # if its influence were the same in all.
+        agreement = self.n_blocks**2 * _squares(on_the_mean) - _squares(tested)
+        if_stable = np.square(tested) @ n_retests
+        if together:
+            agreement, if_stable = agreement.sum(), if_stable.sum()
+        instability = 1 - agreement / np.where(if_stable > 0, if_stable, np.inf)
+        return np.clip(instability / _FULLY_UNSTABLE, _LEAST_SHARE_OF_R1, 1)
+
+    def _combine(
+        self, parts: _Parts, own_df: float, lengths: np.ndarray, flip_size: float
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the variance, its part from the fits, and its degrees of freedom."""
+        # E is the larger of the pooled estimate and the contrast's own.
+        pooled = self.fit_share * self.pooled_variance * lengths
+        excess = np.maximum(self.fit_share * parts.own_fits - pooled, 0)
+        of_fits = pooled + excess
+        if self.influences is None:
+            return of_fits, of_fits, _satterthwaite((pooled, self.pooled.df), (excess, own_df))
+
+        test_rows = parts.by_unit.sum(axis=1)
+        of_rows = test_rows + self._shared_part(test_rows, lengths) * parts.training
+        # Rows that happen to agree do not show that no other row could differ.
+        one_flip = self.influences.flip**2 * flip_size
+        of_rows = np.maximum(of_rows, one_flip - of_fits - parts.shifts)
+        df = _satterthwaite(
+            (of_rows, self._rows_df(parts.by_unit)),
+            (parts.shifts, np.inf),  # it rests on the many common rows
+            (pooled, self.pooled.df),
+            (excess, own_df),
+        )
+        return of_rows + parts.shifts + of_fits, of_fits, df
+
+    def _shared_part(self, test_rows: np.ndarray, lengths: np.ndarray) -> np.ndarray | float:
+        """Return the part of R that needs an allowance for the training rows.
+
+        Under a budget, what those do to single candidates is in the residual, and so in E.
+        """
+        if not self._unshared:
+            return 1.0
+        unshared = np.minimum(self._unshared * lengths, test_rows)
+        return 1 - unshared / np.where(test_rows > 0, test_rows, 1)
+
+    def _rows_df(self, by_unit: np.ndarray) -> np.ndarray:
+        """Return R's degrees of freedom, which are few where few units make up most of it."""
+        assert self.influences is not None
+        with np.errstate(divide="ignore", invalid="ignore"):
+            df = 2 / _squares(by_unit / by_unit.sum(axis=1, keepdims=True))
+        return np.where(np.isnan(df), max(self.influences.n_scarcest - 1, 1), df)
+
+    def _box_df(self, columns: np.ndarray, of_fits: float, n_contrasts: int) -> float:
+        """Return Box's trace(C)² / trace(C²), for the covariance C of an effect's contrasts."""
+        assert self.influences is not None
+        if n_contrasts == 1:
+            return 1.0
+        on_the_mean = self.influences.by_tested_unit(columns) / self._n_averaged
+        # The rows' part of C is the sum of weight * root @ root.T over these.
+        roots = [(1.0, self.influences.shifts(columns) / self._n_averaged)]
+        if self._n_averaged == 1:
+            roots.append((1 + self._training_weight * self.influences.coverage, on_the_mean))
+        else:
+            tested = self.influences.tested(columns)
+            share = float(self._share_of_r1(tested, on_the_mean, together=True))
+            roots += [(1.0, on_the_mean), (share * self._training_weight / self.n_blocks, tested)]
+        if len(columns) <= columns.shape[1]:
+            gram = np.sum([weight * (root @ root.T) for weight, root in roots], axis=0)
+        else:
+            gram = _smaller_gram(np.hstack([weight**0.5 * root for weight, root in roots]))
+        # The fits add the same variance to every contrast.
         trace = np.trace(gram)
-        of_square = np.vdot(gram, gram) + (2 * trace + of_fits) * of_fits / d
-        return float(np.clip((trace + of_fits) ** 2 / of_square, 1, d)) if of_square > 0 else 1.0
+        trace_of_square = np.vdot(gram, gram) + (2 * trace + of_fits) * of_fits / n_contrasts
+        if trace_of_square <= 0:
+            return 1.0
+        return float(np.clip((trace + of_fits) ** 2 / trace_of_square, 1, n_contrasts))
+
+
+def huynh_feldt(deviations: np.ndarray, df: int) -> float:
+    """Estimate sphericity from an effect's deviations, with one column a subject."""
+    n_subjects = deviations.shape[1]
+    if n_subjects <= 2 or df == 1 or not deviations.any():
+        return 1 / df
+    gram = _smaller_gram(deviations / np.abs(deviations).max())
+    effective_df = np.trace(gram) ** 2 / np.vdot(gram, gram)
+    room = max(n_subjects - 1 - effective_df, 1e-12)
+    return float(np.clip((n_subjects * effective_df - 2) / (df * room), 1 / df, 1))
+
+
+def _satterthwaite(*parts: tuple[np.ndarray, np.ndarray | float]) -> np.ndarray:
+    """Return the degrees of freedom of a sum of variances, given each with its own."""
+    total = sum(variance for variance, _ in parts)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        terms = [np.where(variance > 0, (variance / total) ** 2 / df, 0) for variance, df in parts]
+        return 1 / np.sum(terms, axis=0)
+
+
+def _smaller_gram(matrix: np.ndarray) -> np.ndarray:
+    """Return the smaller of the two Gram matrices, which share their eigenvalues."""
+    return matrix.T @ matrix if matrix.shape[1] < len(matrix) else matrix @ matrix.T
+
+
+def _squares(rows: np.ndarray) -> np.ndarray:
+    """Return each row's sum of squares."""
+    return np.einsum("ij,ij->i", rows, rows)
+
+
+def _less_own_mean(rows: np.ndarray) -> np.ndarray:
+    return rows - rows.mean(axis=1, keepdims=True)
+
+
+def _between_candidates(matrix: np.ndarray) -> float:
+    """Return the sum of squares about each column's mean."""
+    centred = matrix - matrix.mean(axis=0)
+    return float(np.vdot(centred, centred))

@@ -1,244 +1,212 @@
-"""A long DataFrame to level codes and a centred response."""
+"""Coded observations, arranged for the model."""
 
+import copy
 import functools
 import math
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 
-from imbalance_sk._arguments import suggestion
-from imbalance_sk._levels import Label, level_key, level_labels
+from imbalance_sk._levels import Label, describe_level, level_key
 from imbalance_sk._model_matrix import Nest
 from imbalance_sk.stats._balanced import is_balanced
 
-# A factor with more distinct numbers than this, one for nearly every row, was never designed.
-_MOST_CONTINUOUS_VALUES = 8
+
+class FactorLevels(NamedTuple):
+    """A factor, with its levels' values and their short labels."""
+
+    name: Hashable
+    values: Sequence[object]
+    labels: Sequence[Label]
+    parent: Hashable | None = None
+    """The name of the factor in which it is nested."""
+
+    def value(self, position: int) -> object:
+        """Return a copy, since a level may be a dict or a list."""
+        return copy.deepcopy(self.values[position])
+
+    def position(self, level: object) -> int:
+        """Find a level by its value, or else by its label."""
+        keys = [level_key(value) for value in self.values]
+        if level_key(level) in keys:
+            return keys.index(level_key(level))
+        label = level if np.isscalar(level) else describe_level(level)
+        if label in self.labels:
+            return self.labels.index(label)
+        raise ValueError(
+            f"{level!r} is no level of {self.name!r}. Pass one of {list(self.values)}."
+        )
 
 
 @dataclass(frozen=True)
 class Observations:
     """What the model is fitted to.
 
-    Either a row is a cell and `response` has one column a subject, or a row is an observation,
-    with one column, and subjects are `blocks`.
+    Either a row is an observation, `response` has one column, and subjects are `blocks`. Or, after
+    `by_cell`, a row is a cell and `response` has one column a subject.
     """
 
-    labels: list[list[Label]]
-    """By factor, every level in the data."""
+    dv: Hashable
+    factors: tuple[FactorLevels, ...]
+    subject: Hashable | None
     level_codes: list[np.ndarray]
-    """By factor, each label's code in `codes`, or -1 where it has no response."""
+    """By factor, each level's code in `codes`, or -1 where it has no response."""
+    nests: tuple[Nest, ...]
     codes: np.ndarray
     blocks: np.ndarray
     response: np.ndarray
+    """Less `offset`, which keeps the digits of a response with a large constant part."""
     offset: float
-    n_missing: int
-    nests: tuple[Nest, ...]
     sources: np.ndarray
-    """By row, the first row of the table that it stands for."""
-    subjects: np.ndarray
-    """By row, the code of that row's subject."""
+    """By row, the position of the first given observation that it stands for."""
+    n_missing: int
+
+    @classmethod
+    def of(
+        cls,
+        dv: Hashable,
+        response: np.ndarray,
+        factors: Sequence[FactorLevels],
+        positions: np.ndarray,
+        subject: Hashable | None,
+        subjects: np.ndarray,
+    ) -> Self:
+        """Take one response, one row of levels' `positions` and one subject's code an observation.
+
+        A position of -1 means that a nested factor does not exist. NaN responses are left out.
+        """
+        sources = np.flatnonzero(~np.isnan(response))
+        level_codes, columns = [], []
+        for factor, column in zip(factors, positions[sources].T, strict=True):
+            used = np.bincount(column[column >= 0], minlength=len(factor.labels)) > 0
+            level_codes.append(np.where(used, np.cumsum(used) - 1, -1))
+            columns.append(_recoded(column, level_codes[-1]))
+        codes = np.column_stack(columns)
+        blocks = np.zeros(len(sources), np.intp)
+        if subject is not None:
+            blocks = np.unique(subjects[sources], return_inverse=True)[1]
+        offset = float(response[sources[0]])
+        return cls(
+            dv=dv,
+            factors=tuple(factors),
+            subject=subject,
+            level_codes=level_codes,
+            nests=_nests(factors, codes),
+            codes=codes,
+            blocks=blocks,
+            response=response[sources, None] - offset,
+            offset=offset,
+            sources=sources,
+            n_missing=len(response) - len(sources),
+        )
+
+    def by_cell(self) -> Self:
+        """Return each cell's mean for each subject. Every subject must have every cell."""
+        firsts = np.unique(self.cells, return_index=True)[1]
+        slots = self.cells * self.n_blocks + self.blocks
+        means = np.bincount(slots, self.response[:, 0]) / np.bincount(slots)
+        return replace(
+            self,
+            codes=self.codes[firsts],
+            blocks=np.zeros(len(firsts), np.intp),
+            response=means.reshape(len(firsts), self.n_blocks),
+            sources=self.sources[firsts],
+        )
+
+    def cells_at(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the model's codes for positions of levels, and mark those that cannot exist."""
+        cells = np.column_stack(list(map(_recoded, positions.T, self.level_codes)))
+        lacks_response = (cells < 0) & (positions >= 0)
+        impossible = np.asarray(lacks_response.any(axis=1))
+        for parent in {nest.parent for nest in self.nests}:
+            # Some level of the parent must go with the given one, and with every given child.
+            levels = np.arange(self.n_levels[parent])
+            possible = (cells[:, [parent]] == levels) | (cells[:, [parent]] < 0)
+            for nest in self.nests:
+                if nest.parent == parent:
+                    possible &= (cells[:, [nest.child]] < 0) | np.isin(levels, nest.levels)
+            impossible |= ~possible.any(axis=1)
+        return cells, impossible
 
     @property
+    def names(self) -> list[Hashable]:
+        return [factor.name for factor in self.factors]
+
+    @functools.cached_property
     def n_levels(self) -> tuple[int, ...]:
         return tuple(max(int(codes.max()) + 1, 1) for codes in self.level_codes)
+
+    @property
+    def n_blocks(self) -> int:
+        return int(self.blocks.max()) + 1
+
+    @property
+    def is_blocked(self) -> bool:
+        return self.n_blocks > 1
+
+    @functools.cached_property
+    def cells(self) -> np.ndarray:
+        """Each row's number among the distinct rows of `codes`, in sorted order."""
+        # Sorting cannot overflow, as an index into the full grid of many factors would.
+        order = np.lexsort(self.codes.T[::-1])
+        numbers = np.zeros(len(order), dtype=np.intp)
+        numbers[order[1:]] = np.cumsum(np.diff(self.codes[order], axis=0).any(axis=1))
+        return numbers
+
+    @property
+    def n_cells(self) -> int:
+        """The number of combinations of levels that occur."""
+        return int(self.cells.max()) + 1
+
+    @property
+    def n_possible_cells(self) -> int:
+        cells_by_level = [[1] * n for n in self.n_levels]
+        for child, parent, levels in self.nests:
+            cells_by_level[child] = [1]
+            for level in levels:
+                cells_by_level[parent][level] *= self.n_levels[child]
+        return math.prod(map(sum, cells_by_level))
+
+    @property
+    def is_replicated(self) -> bool:
+        """Whether some cell has several rows."""
+        return self.n_cells < len(self.codes)
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether every possible cell occurs exactly once."""
+        return not self.is_blocked and len(self.codes) == self.n_cells == self.n_possible_cells
 
     @functools.cached_property
     def is_balanced(self) -> bool:
         return not self.nests and is_balanced(self.codes, self.blocks, self.n_levels)
 
-    @property
-    def n_cells(self) -> int:
-        """The number of combinations of levels that can exist."""
-        sizes = [[1] * n for n in self.n_levels]
-        for child, parent, levels in self.nests:
-            sizes[child] = [1]
-            for level in levels:
-                sizes[parent][level] *= self.n_levels[child]
-        return math.prod(map(sum, sizes))
-
-    @property
-    def is_complete(self) -> bool:
-        """Whether every cell occurs exactly once."""
-        distinct = cell_numbers(self.codes).max() + 1
-        return not self.blocks.any() and len(self.codes) == distinct == self.n_cells
-
-    @property
+    @functools.cached_property
     def noise_floor(self) -> float:
         """The largest sum of squares that rounding alone could give."""
-        rounding = 4 * np.finfo(float).eps * (abs(self.offset) + np.abs(self.response).max())
-        return float(self.response.size * rounding**2 + 1e-22 * np.square(self.response).sum())
+        of_a_value = 4 * np.finfo(float).eps * (abs(self.offset) + np.abs(self.response).max())
+        of_projections = 1e-22 * np.square(self.response).sum()
+        return float(self.response.size * of_a_value**2 + of_projections)
 
 
-def read_observations(
-    data: pd.DataFrame,
-    dv: Hashable,
-    factors: Sequence[Hashable],
-    subject: Hashable | None,
-    *,
-    nested: Mapping[Hashable, Hashable],
-    by_cell: bool,
-    designed: bool,
-) -> Observations:
-    """Read a table. `designed` factors keep all their categories, and are never continuous."""
-    _check_columns(data, dv, factors, subject)
-    _check_nesting(nested, factors)
-    response = _read_response(data[dv], dv)
-    present = ~np.isnan(response)
-    # Centring first keeps the digits of a response with a large constant part.
-    offset = float(response[present][0])
-    response = response[present] - offset
+def _recoded(positions: np.ndarray, level_codes: np.ndarray) -> np.ndarray:
+    return np.where(positions >= 0, level_codes[positions], -1)
 
-    labels, level_codes, columns = [], [], []
-    for factor in factors:
-        exists = data[factor].notna().to_numpy() if factor in nested else np.ones(len(data), bool)
-        codes = np.full(len(data), -1)
-        codes[exists], levels = _encode(data[factor][exists], keep_unused=designed)
-        if len(levels) < 2:
-            raise ValueError(f"The factor {factor!r} has one level, {levels}. Leave it out.")
-        used = np.bincount(codes[present & exists], minlength=len(levels)) > 0
-        labels.append(levels)
-        level_codes.append(np.where(used, np.cumsum(used) - 1, -1))
-        columns.append(np.append(level_codes[-1], -1)[codes[present]])
-    codes, sources = np.column_stack(columns), np.flatnonzero(present)
-    if not designed:
-        _check_discrete(data, factors, labels)
-    nests = tuple(
-        Nest(i, j, tuple(np.unique(codes[codes[:, i] >= 0, j]).tolist()))
-        for i, j in ((factors.index(a), factors.index(b)) for a, b in nested.items())
-    )
-    for child, parent, levels_with_child in nests:
-        if (codes[np.isin(codes[:, parent], levels_with_child), child] < 0).any():
+
+def _nests(factors: Sequence[FactorLevels], codes: np.ndarray) -> tuple[Nest, ...]:
+    names, nests = [factor.name for factor in factors], []
+    for child, factor in enumerate(factors):
+        if factor.parent is None:
+            continue
+        parent = names.index(factor.parent)
+        exists = codes[:, child] >= 0
+        levels = np.unique(codes[exists, parent])
+        if np.isin(codes[~exists, parent], levels).any():
             raise ValueError(
-                f"nested puts {factors[child]!r} within {factors[parent]!r}, but one level of the "
+                f"nested puts {factor.name!r} within {factor.parent!r}, but one level of the "
                 "latter has rows both with and without it. Fill those in, or drop them."
             )
-
-    blocks = np.zeros(len(codes), dtype=np.intp)
-    if subject is not None:
-        if data[subject].isna().any():
-            raise ValueError(f"The subject column {subject!r} has missing values. Fill them in.")
-        blocks, subjects = _encode(data[subject], keep_unused=False)
-        blocks = blocks[present]
-    subject_codes = blocks
-    if not by_cell:
-        blocks, table = np.unique(blocks, return_inverse=True)[1], response[:, None]
-    else:
-        cell = cell_numbers(codes)
-        firsts = np.unique(cell, return_index=True)[1]
-        codes, sources, subject_codes = codes[firsts], sources[firsts], blocks[firsts]
-        shape = len(codes), len(subjects)
-        slot = cell * len(subjects) + blocks
-        counts = np.bincount(slot, minlength=shape[0] * shape[1]).reshape(shape)
-        if not counts.all():
-            row, column = np.argwhere(counts == 0)[0]
-            where = {
-                factor: levels[known.tolist().index(code)]
-                for factor, levels, known, code in zip(
-                    factors, labels, level_codes, codes[row], strict=True
-                )
-                if code >= 0
-            }
-            raise ValueError(
-                f"Subject {subject}={subjects[column]!r} is incomplete: it lacks the cell {where}, "
-                f"one of {(counts == 0).sum()} missing in all. error='replicate' needs every "
-                "subject in every cell. Drop that subject or cell, or pass error='residual'."
-            )
-        table = np.bincount(slot, response).reshape(shape) / counts
-        blocks = np.zeros(len(codes), dtype=np.intp)
-    n_missing = int((~present).sum())
-    return Observations(
-        labels, level_codes, codes, blocks, table, offset, n_missing, nests, sources, subject_codes
-    )
-
-
-def _check_nesting(nested: Mapping[Hashable, Hashable], factors: Sequence[Hashable]) -> None:
-    for child, parent in nested.items():
-        if child not in factors or parent not in factors or parent in nested:
-            raise ValueError(
-                f"nested must map factors to factors that are not nested themselves, among "
-                f"{list(factors)}, got {child!r}: {parent!r}."
-            )
-
-
-def _check_discrete(
-    data: pd.DataFrame,
-    factors: Sequence[Hashable],
-    labels: Sequence[Sequence[Label]],
-) -> None:
-    for factor, levels in zip(factors, labels, strict=True):
-        if len(levels) <= _MOST_CONTINUOUS_VALUES or not pd.api.types.is_numeric_dtype(
-            data[factor]
-        ):
-            continue
-        # Replicates of a lone factor's levels make a valid one-way design.
-        alone = len(factors) == 1
-        n_settings = len(data) if alone else len(data[list(factors)].astype(str).drop_duplicates())
-        if len(levels) == n_settings:
-            raise ValueError(
-                f"The factor {factor!r} is continuous: each of its {len(levels)} values occurs "
-                "with one setting of the rest, so no effect can be tested. Cut it into a few "
-                "bins with pandas.qcut, or use Study.from_frame, which does."
-            )
-
-
-def cell_numbers(codes: np.ndarray) -> np.ndarray:
-    """Number the distinct rows in sorted order, without overflow for any number of factors."""
-    order = np.lexsort(codes.T[::-1])
-    numbers = np.zeros(len(codes), dtype=np.intp)
-    numbers[order[1:]] = np.cumsum(np.diff(codes[order], axis=0).any(axis=1))
-    return numbers
-
-
-def _check_columns(
-    data: pd.DataFrame, dv: Hashable, factors: Sequence[Hashable], subject: Hashable
-) -> None:
-    if not isinstance(data, pd.DataFrame):
-        raise TypeError(f"data must be a pandas DataFrame, got {type(data).__name__}.")
-    if not factors:
-        raise ValueError("factors is empty. Name at least one column.")
-    roles = [("dv", dv), *(("factors", factor) for factor in factors)]
-    if subject is not None:
-        roles.append(("subject", subject))
-    columns = data.columns.tolist()
-    for role, name in roles:
-        if columns.count(name) != 1:
-            raise ValueError(
-                f"{role} names {name!r}, which must be exactly one of the columns {columns}."
-                f"{suggestion(name, columns)}"
-            )
-        if sum(name == other for _, other in roles) > 1:
-            raise ValueError(f"{name!r} is named twice among dv, factors and subject.")
-
-
-def _read_response(column: pd.Series, dv: Hashable) -> np.ndarray:
-    try:
-        response = pd.to_numeric(column).to_numpy(dtype=float, na_value=np.nan)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"dv={dv!r} must be a numeric column: {error}") from None
-    if np.isinf(response).any():
-        raise ValueError(f"dv={dv!r} has infinite values. Set them to NaN, or to a worst score.")
-    if np.isnan(response).all():
-        raise ValueError(f"dv={dv!r} has no values to analyse.")
-    return response
-
-
-def _encode(column: pd.Series, *, keep_unused: bool) -> tuple[np.ndarray, list[Label]]:
-    """Return codes and labels, in category order or else in order of appearance."""
-    if keep_unused:
-        return column.array.codes, column.dtype.categories.tolist()
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        levels = [*column.dtype.categories, None]
-        used, codes = np.unique(column.array.codes.astype(int) % len(levels), return_inverse=True)
-        return codes, level_labels([levels[i] for i in used])
-    if column.dtype != object:
-        codes, uniques = pd.factorize(column, use_na_sentinel=False)
-        return codes, level_labels([None if pd.isna(level) else level for level in uniques])
-    values = column.tolist()
-    distinct = {id(value): value for value in values}
-    keys = {address: level_key(value) for address, value in distinct.items()}
-    by_key = {keys[address]: value for address, value in distinct.items()}
-    position = {key: i for i, key in enumerate(by_key)}
-    code = {address: position[key] for address, key in keys.items()}
-    return np.array([code[id(value)] for value in values]), level_labels(list(by_key.values()))
+        nests.append(Nest(child, parent, tuple(levels.tolist())))
+    return tuple(nests)

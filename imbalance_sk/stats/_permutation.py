@@ -4,6 +4,7 @@ import numpy as np
 
 from imbalance_sk.stats._fit import Fit, least_squares
 
+# Permutations are drawn in batches that fit the processor's cache.
 _VALUES_A_BATCH = 2**18
 
 
@@ -23,6 +24,7 @@ def permutation_p_values(fit: Fit, n_permutations: int, rng: np.random.Generator
     aligned = {i: residuals + basis @ (d @ (d.T @ coordinates)) for i, d in directions.items()}
 
     def statistic(i: int, orders: np.ndarray) -> np.ndarray:
+        """Return effect i's F, up to a constant, for each order of the rows."""
         explained = aligned[i].take(orders) @ basis
         total = aligned[i] @ aligned[i]
         error = np.maximum(total - np.square(explained).sum(axis=1), 1e-14 * total)
@@ -35,7 +37,9 @@ def permutation_p_values(fit: Fit, n_permutations: int, rng: np.random.Generator
         n = min(batch, n_permutations - start)
         orders = np.hstack([rng.permuted(np.tile(span, (n, 1)), axis=1) for span in spans])
         for i in directions:
-            as_extreme[i] += int((statistic(i, orders) >= observed[i] * (1 - 1e-9) - 1e-18).sum())
+            # An order that ties with the observed one must count, whatever the rounding.
+            limit = observed[i] * (1 - 1e-9) - 1e-18
+            as_extreme[i] += int((statistic(i, orders) >= limit).sum())
     for i, count in as_extreme.items():
         p_values[i] = (count + 1) / (n_permutations + 1)
     return p_values

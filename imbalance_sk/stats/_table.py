@@ -1,16 +1,13 @@
 """The ANOVA table of a fit."""
 
-from collections.abc import Iterator, Sequence
 from enum import StrEnum
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import fdtrc
 
 from imbalance_sk._model_matrix import term_name
-from imbalance_sk.stats._fit import Fit
-from imbalance_sk.stats._noise import Noise, Variation, huynh_feldt
+from imbalance_sk.stats._error_terms import ErrorTerm
 
 NO_ERROR_DF = (
     "There are no degrees of freedom for error, so F and p are NaN. Add replicates (more splits "
@@ -52,57 +49,30 @@ def evidence(table: pd.DataFrame, alpha: float, *, for_new_rows: bool = True) ->
     return list(map(classify, table["p_unc"].iloc[:-1], table["p_corr"].iloc[:-1]))
 
 
-class _Error(NamedTuple):
-    ss: float
-    df: float
-    mean_square: float
-    eps: float
-
-
-def _classical_errors(fit: Fit, effects: Sequence[np.ndarray]) -> Iterator[_Error]:
-    for term, effect in zip(fit.terms, effects, strict=True):
-        df, error, eps = fit.model.df[term], fit.residual, 1.0
-        if fit.error == "replicate":
-            deviations = effect - effect.mean(axis=1, keepdims=True)
-            error = Variation(fit.sum_of_squares(deviations), df * (fit.n_subjects - 1))
-            eps = huynh_feldt(deviations, df) if error.ss and df else np.nan
-        yield _Error(*error, error.mean_square * fit.inflation, eps)
-
-
-def _modelled_errors(fit: Fit, noise: Noise) -> Iterator[_Error]:
-    """Put a modelled variance into the columns so that p and np2 follow from them as usual."""
-    for term, error in zip(fit.terms, fit.effect_errors(noise), strict=True):
-        df = max(fit.model.df[term], 1)
-        eps, mean_square = error.numerator_df / df, fit.n_subjects * error.variance / df
-        # Scaled as a plain sum of squares would be, so that np2 is comparable between effects.
-        n_terms = df * (fit.n_subjects - 1) or max(fit.residual.df, 1)
-        yield _Error(mean_square * n_terms, error.df / eps, mean_square, eps)
-
-
-def anova_table(fit: Fit, names: Sequence[object]) -> pd.DataFrame:
-    by_term = fit.model.effects(fit.data.response)
-    effects = [by_term[term] for term in fit.terms]
+def anova_table(error: ErrorTerm) -> pd.DataFrame:
+    fit, residual = error.fit, error.fit.residual
     df = np.array([fit.model.df[term] for term in fit.terms])
-    ss = np.array([fit.n_subjects * fit.sum_of_squares(e.mean(axis=1)) for e in effects])
+    ss = np.array([fit.n_subjects * fit.sum_of_squares(e.mean(axis=1)) for e in fit.effects])
     ss[df == 0] = np.nan
-    errors = _modelled_errors(fit, fit.noise) if fit.noise else _classical_errors(fit, effects)
-    ss_error, df_error, ms_error, eps = map(np.array, zip(*errors, strict=True))
+    ss_error, df_error, ms_error, eps = map(np.array, zip(*error.of_effects(), strict=True))
     with np.errstate(invalid="ignore"):
         mean_square = ss / df
         f_ratio = mean_square / ms_error
         p_unc = fdtrc(df * eps, df_error * eps, f_ratio)
-        if fit.error == "rows":
-            f_ratio[ss == 0], p_unc[ss == 0] = (0, 1) if fit.candidates_differ else (np.nan, np.nan)
+        if error.reads_rows:
+            # Levels that score exactly alike are a finding, unless nothing differs at all.
+            f_ratio[ss == 0] = 0 if error.candidates_differ else np.nan
+            p_unc[ss == 0] = 1 if error.candidates_differ else np.nan
         if fit.leaks:
+            # The effect must also stand out from the omitted interactions that leak into it.
             p_misfit = fdtrc(df, fit.lack_of_fit.df, mean_square / fit.lack_of_fit.mean_square)
             p_unc = np.where(p_misfit > p_unc, p_misfit, p_unc)
         # Type II sums of squares of an unbalanced design can add up to more than the total.
-        shares = np.append(ss, fit.residual.ss) / max(fit.total, np.nansum(ss) + fit.residual.ss)
+        shares = np.append(ss, residual.ss) / max(fit.total, np.nansum(ss) + residual.ss)
         partial_shares = ss / (ss + ss_error)
-    residual = fit.residual
     return pd.DataFrame(
         {
-            "Source": [*(term_name(term, names) for term in fit.terms), "Residual"],
+            "Source": [*(term_name(term, fit.data.names) for term in fit.terms), "Residual"],
             "SS": np.append(ss, residual.ss),
             "DF": np.append(df, residual.df),
             "MS": np.append(mean_square, residual.ss / residual.df if residual.df else np.nan),

@@ -36,9 +36,28 @@ def test_any_levels_keep_distinct_short_labels():
     expected = factorial_anova(data, "y", "a").table
     result = factorial_anova(data.assign(a=[levels[i] for i in data["a"]]), "y", "a")
     pd.testing.assert_frame_equal(result.table, expected)
-    labels = result.marginal_means("a")["a"]
+    labels = result.marginal_means("a", labels=True)["a"]
     assert labels.nunique() == len(levels)
     assert labels.str.len().max() <= 60
+    values = result.marginal_means("a")["a"].tolist()
+    assert values[:5] == [None, "None", (1, 2), {0: 1}, "SVC()"]
+    assert list(map(type, values[-2:])) == [int, float]
+
+
+def test_none_and_its_text_are_different_levels():
+    data = long_table(0, a=2, b=2).eval("y = y + 50 * a * (b - 0.5)")
+    levels = {
+        "a": [[None, {0: 1}][i] for i in data["a"]],
+        "b": [["None", None][i] for i in data["b"]],
+    }
+    objects = {name: pd.Series(column, dtype=object) for name, column in levels.items()}
+    result = factorial_anova(data.assign(**objects), "y", ["a", "b"])
+    assert result.gain("a", at={"b": None})[:2] == ({0: 1}, None)
+    assert result.gain("a", at={"b": "None"})[:2] == (None, {0: 1})
+    assert result.gain("b", at={"a": {0: 1}}).best is None
+    assert result.pairwise("a").loc[0, ["A", "B"]].tolist() == [None, {0: 1}]
+    with pytest.raises(ValueError, match=r"3 is no level of 'b'.*\['None', None\]"):
+        result.gain("a", at={"b": 3})
 
 
 @pytest.mark.parametrize("subject", [None, "s"])
