@@ -23,8 +23,12 @@ class Picture(NamedTuple):
 
 def _picture(caption: str, plot: Callable[..., Axes], *args: object, **kwargs: object) -> Picture:
     svg = io.BytesIO()
-    # Text stays text, so the reader's browser supplies the glyphs of any script.
-    with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
+    # Text stays text, so the reader's browser supplies the glyphs of any script. With a fixed
+    # salt, the same study gives the same page.
+    with (
+        matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "0"}),
+        warnings.catch_warnings(),
+    ):
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         with plotting.detached_figures():
             figure = plot(*args, **kwargs).get_figure(root=True)
