@@ -8,10 +8,12 @@ import numpy as np
 from scipy import sparse
 
 from imbalance_sk._rows import count_rows, slice_params, take_rows
+from imbalance_sk._runtime import noting_runtime
 from imbalance_sk._types import Estimator, Rows
 from imbalance_sk.design import Candidate
 from imbalance_sk.exceptions import DivergenceError
 from imbalance_sk.execution._candidates import Candidates, derived_seed
+from imbalance_sk.execution._hardware import hardware
 from imbalance_sk.execution._scoring import Fitted, Scoring
 from imbalance_sk.execution._steps import Stage, advance, finish
 from imbalance_sk.sampling import RowTrail
@@ -45,9 +47,9 @@ class Experiment:
         return derived_seed(self.seed, name.split, name.repeat)
 
     def model_of(self, name: TrialId) -> Estimator:
-        return self.candidates.seeded(
-            name.candidate, self.seed_of(name), replace=self.n_repeats > 1
-        )
+        # A spot check asks for a repeat beyond the last, to see what another seed does.
+        is_repeated = self.n_repeats > 1 or name.repeat > 0
+        return self.candidates.seeded(name.candidate, self.seed_of(name), replace=is_repeated)
 
     def run_trial(self, name: TrialId, shared: Stage | None) -> Trial:
         start = time.perf_counter()
@@ -55,7 +57,8 @@ class Experiment:
             model, stage = self.model_of(name), self._own_stage(name, shared)
             inherited = stage.test_seconds
             began = start - stage.fit_seconds
-            whole, last_step, stage = finish(model, stage)
+            with noting_runtime() as runtime:
+                whole, last_step, stage = finish(model, stage)
             fitted = time.perf_counter()
             train, test = self.splits[name.split]
             X = self._features(test, train) if self.scoring.model_scorers else None
@@ -70,6 +73,7 @@ class Experiment:
             fit_time=fitted - began - (stage.test_seconds - inherited),
             score_time=time.perf_counter() - fitted + stage.test_seconds,
             seed=self.seed_of(name),
+            runtime=hardware() | runtime,
         )
 
     def run_stage(self, name: TrialId, shared: Stage | None, depth: int) -> Stage | Trial | None:

@@ -47,6 +47,8 @@ class Trial:
     seed: int | None = None
     own_names: tuple[str, ...] = ()
     """The keys of the dict that the study's one scorer returned, if it returned one."""
+    runtime: Mapping[str, str] = field(default_factory=dict)
+    """What it ran on, such as the processor, the number of threads and a network's device."""
 
     def load(self) -> Predictions:
         if self.predictions is None:
