@@ -1,7 +1,10 @@
 """Writing a file so that no reader sees half of it."""
 
+import os
 import uuid
+from contextlib import suppress
 from pathlib import Path
+from typing import IO
 
 
 def write_whole(path: Path, content: str | bytes) -> None:
@@ -15,3 +18,16 @@ def write_whole(path: Path, content: str | bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def append_whole(file: IO[bytes], content: bytes) -> int:
+    """Add all of `content` to an unbuffered file, or none of it, and return where it begins."""
+    start, rest = file.seek(0, os.SEEK_END), memoryview(content)
+    try:
+        while rest:
+            rest = rest[file.write(rest) :]
+    except OSError:
+        with suppress(OSError):
+            file.truncate(start)
+        raise
+    return start

@@ -6,7 +6,7 @@ class DivergenceError(ArithmeticError):
 
 
 class JournalError(OSError):
-    """A journal cannot be opened, read or written."""
+    """A journal, or a file of predictions, cannot be opened, read or written."""
 
 
 class AnovaWarning(UserWarning):
@@ -18,7 +18,7 @@ class BaselineWarning(UserWarning):
 
 
 class JournalWarning(UserWarning):
-    """A journal was written under other library versions."""
+    """A journal's trials are in doubt, or some of its files are missing or damaged."""
 
 
 class SamplingWarning(UserWarning):

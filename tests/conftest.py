@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from projects import Project
 from sklearn.datasets import load_digits, make_classification
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
@@ -40,3 +41,10 @@ def binary():
 def mammography(shared_data):
     data = pd.read_csv(shared_data / "imbalanced" / "mammography.csv", header=None)
     return data.iloc[:, :6].to_numpy(), (data[6] == "'1'").to_numpy().astype(int)
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    project = Project(tmp_path, monkeypatch)
+    yield project
+    project.forget()

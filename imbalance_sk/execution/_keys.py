@@ -3,8 +3,7 @@
 import hashlib
 import uuid
 import warnings
-from collections.abc import Iterable, Mapping
-from pathlib import Path
+from collections.abc import Mapping
 
 from sklearn.dummy import DummyClassifier
 from sklearn.metrics import check_scoring
@@ -14,7 +13,7 @@ from imbalance_sk._types import Rows
 from imbalance_sk.design import Candidate
 from imbalance_sk.exceptions import JournalWarning
 from imbalance_sk.execution._experiment import Experiment
-from imbalance_sk.execution._fingerprint import Data, Fingerprinter, Untraceable
+from imbalance_sk.execution._fingerprint import Data, Fingerprint, Fingerprinter
 from imbalance_sk.metrics import metric_as_data
 from imbalance_sk.trials import Setup, TrialId
 
@@ -23,83 +22,90 @@ RECORDED = ""
 _OWN_SCORE = type(check_scoring(DummyClassifier()))
 
 
-class _TrialKeys:
-    """A trial's key covers its candidate, its split with the data, and its seed."""
+class Keys:
+    """A trial's key covers its candidate, its split with the data, and its seed, but no scorer.
 
-    def __init__(self, experiment: Experiment, digest: Fingerprinter) -> None:
-        self._experiment, self._digest = experiment, digest
-        self._candidates: dict[Candidate, str] = {}
-        self._splits: list[str] = []
+    Attributes
+    ----------
+    scoring : dict
+        A key for each requested metric.
+    unseen_in_scorers : dict
+        For each metric that may change while its key stays the same, the parts that may.
+    study : str
+        What two runs of one study share.
+    """
 
-    def _digest_of(self, value: object) -> str:
-        return self._digest(value)
+    def __init__(self, experiment: Experiment, setup: Setup, fingerprinter: Fingerprinter) -> None:
+        self._experiment, self._fingerprinter = experiment, fingerprinter
+        self._candidates: dict[Candidate, Fingerprint] = {}
+        # All code and files are read now, before training can change them.
+        grid = experiment.candidates.grid
+        self._fingerprint(experiment.candidates.estimator)
+        self._levels = [list(map(self._fingerprint, factor.levels)) for factor in grid.factors]
+        rows = [Data(experiment.X), Data(experiment.y), self._marked(experiment.params)]
+        self._data = self._fingerprint(rows)
+        self._splits = [self._digest([self._data.digest, tuple(s)]) for s in experiment.splits]
+
+        scorers = {name: self._scorer(name, setup) for name in experiment.scoring.scorers}
+        self.unseen_in_scorers = {name: s.unseen for name, s in scorers.items() if s.unseen}
+        self.scoring = {name: scorer.digest[:16] for name, scorer in scorers.items()}
+        weights = setup.truth.weights if setup.truth else None
+        self.scoring[RECORDED] = self._digest([setup.minority, weights])[:16]
+
+        first = self(TrialId(tuple(codes[0] for codes in grid.products[0]), 0, 0))
+        levels = [[level.digest for level in factor] for factor in self._levels]
+        analysis = setup.primary, setup.tuned_for, setup.order, setup.error, setup.alpha
+        design = setup.grid, setup.scheme.name, setup.recipe, setup.n_repeats
+        self.study = _hashed(first, levels, self._splits, self.scoring, analysis, design)[:16]
+
+    def __call__(self, name: TrialId) -> str:
+        candidate = self.of_candidate(name.candidate)
+        return _hashed(candidate.digest, self._splits[name.split], self._experiment.seed_of(name))
+
+    def of_candidate(self, candidate: Candidate) -> Fingerprint:
+        if candidate not in self._candidates:
+            model = self._experiment.model_of(TrialId(candidate, 0, 0))
+            digest, unseen, paths = self._fingerprint(model)
+            if twins := self._labels_of_twins(candidate):
+                digest, unseen = _hashed(digest, twins), unseen.union(twins)
+            unseen, paths = unseen | self._data.unseen, paths | self._data.paths
+            self._candidates[candidate] = Fingerprint(digest, unseen, paths)
+        return self._candidates[candidate]
+
+    def _labels_of_twins(self, candidate: Candidate) -> list[str]:
+        """Only its label tells a level from one that differs where no digest can see."""
+        factors, labels = self._experiment.candidates.grid.factors, []
+        for factor, levels, code in zip(factors, self._levels, candidate, strict=True):
+            if code >= 0 and levels[code].unseen and levels.count(levels[code]) > 1:
+                labels.append(f"{factor.name}={factor.labels[code]}")
+        return labels
+
+    def _scorer(self, name: str, setup: Setup) -> Fingerprint:
+        metric, scorer = setup.metrics[name], self._experiment.scoring.scorers[name]
+        # A trial's key covers the code of the model's own `score`.
+        code = None if type(scorer) is _OWN_SCORE else scorer
+        params = self._marked(setup.params_of(metric))
+        return self._fingerprint([metric_as_data(metric) or code, params])
 
     def _marked(self, params: Mapping[str, Rows]) -> dict[str, object]:
         n_rows = self._experiment.n_rows
         return {name: Data(v) if has_rows(v, n_rows) else v for name, v in params.items()}
 
-    def _cover(self, *more: object) -> str:
-        experiment = self._experiment
-        data = [Data(experiment.X), Data(experiment.y), self._marked(experiment.params)]
-        common = self._digest_of([*data, *more])
-        self._splits = [self._digest([common, tuple(split)]) for split in experiment.splits]
-        return common
+    def _digest(self, value: object) -> str:
+        return self._fingerprinter(value).digest
 
-    def __call__(self, name: TrialId) -> str:
-        if name.candidate not in self._candidates:
-            first = self._experiment.model_of(name._replace(split=0, repeat=0))
-            self._candidates[name.candidate] = self._digest_of(first)
-        parts = self._candidates[name.candidate], self._splits[name.split]
-        return hashlib.sha256(repr((*parts, self._experiment.seed_of(name))).encode()).hexdigest()
-
-
-class Keys(_TrialKeys):
-    """Keys of fits, which leave scoring out, and a key for each metric."""
-
-    def __init__(self, experiment: Experiment, setup: Setup, ignored: Iterable[Path]) -> None:
-        super().__init__(experiment, Fingerprinter(ignored))
-        self._reasons: set[str] = set()
-        # All code is read now, before training can change what it reaches.
-        grid = experiment.candidates.grid
-        for part in (experiment.candidates.estimator, *(f.levels for f in grid.factors)):
-            self._digest_of(part)
-        self._cover()
-        self.scoring = {name: self._scoring_key(name) for name in experiment.scoring.scorers}
-        weights = setup.truth.weights if setup.truth else None
-        self.scoring[RECORDED] = self._digest([setup.minority, weights])[:16]
-        settings = (
-            setup.scheme.name,
-            setup.primary,
-            setup.tuned_for,
-            setup.order,
-            setup.error,
-            setup.alpha,
-        )
-        first = TrialId(tuple(codes[0] for codes in grid.products[0]), 0, 0)
-        self.study = self._digest(
-            [
-                self(first),
-                self._splits,
-                self.scoring,
-                repr([setup.grid, settings, setup.recipe, setup.n_repeats]),
-            ]
-        )
-
-    def _digest_of(self, value: object) -> str:
-        """What cannot be traced gets a digest that matches nothing."""
+    def _fingerprint(self, value: object) -> Fingerprint:
         try:
-            return self._digest(value)
-        except Untraceable as error:
-            if str(error) not in self._reasons:
-                self._reasons.add(str(error))
-                message = f"Some trials train in every run, as they may be stale: {error}."
-                warnings.warn(message, JournalWarning, stacklevel=2)
-            return uuid.uuid4().hex
+            return self._fingerprinter(value)
+        except Exception as error:  # an object's own methods may raise anything
+            warnings.warn(
+                f"Some trials train in every run, since reading their data or parameters raised "
+                f"{error!r}.",
+                JournalWarning,
+                stacklevel=2,
+            )
+            return Fingerprint(uuid.uuid4().hex)
 
-    def _scoring_key(self, name: str) -> str:
-        scoring = self._experiment.scoring
-        metric, scorer = scoring.setup.metrics[name], scoring.scorers[name]
-        # A trial's key covers the code of the model's own `score`.
-        code = None if type(scorer) is _OWN_SCORE else scorer
-        parts = [metric_as_data(metric) or code, self._marked(scoring.setup.params_of(metric))]
-        return self._digest_of(parts)[:16]
+
+def _hashed(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()

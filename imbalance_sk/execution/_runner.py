@@ -1,6 +1,6 @@
 """The loop of every study: ask the schedule, recall or run what it names, and record it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
@@ -12,6 +12,7 @@ from imbalance_sk.execution._dispatch import Dispatcher
 from imbalance_sk.execution._experiment import Experiment
 from imbalance_sk.execution._memory import Memory
 from imbalance_sk.execution._workers import Workers
+from imbalance_sk.io import StudyFile
 from imbalance_sk.metrics import Predictions
 from imbalance_sk.trials import Record, Setup, Shelf, Trial, TrialId, with_scored_names
 
@@ -56,6 +57,7 @@ class Runner:
         self._trials: dict[TrialId, Trial] = {}
         self._named: dict[TrialId, None] = {}
         self._follow_ups: set[TrialId] = set()
+        self._aside: dict[TrialId, Trial] | None = None
         self._is_finished = False
         self._shelf, self._bar = Shelf(), None
         self._open_workers = ExitStack()
@@ -76,12 +78,11 @@ class Runner:
                 self._run_batch(batch)
         self._is_finished = True
 
-    def close_journal(self, chosen: int | None) -> None:
-        """Mark the study as finished, with the candidate that a user's own rule chose."""
-        if self.memory is not None:
-            self.memory.describe(
-                list(self._named), self._follow_ups, is_finished=True, chosen=chosen
-            )
+    def close_journal(self, results: Results) -> StudyFile | None:
+        """Mark the study as finished, and store what a reader could not work out."""
+        if self.memory is None:
+            return None
+        return self.memory.describe(list(self._named), self._follow_ups, results.record)
 
     def _run_batch(self, batch: Batch) -> None:
         names = [name for name in batch.trials if name not in self._named]
@@ -93,7 +94,7 @@ class Runner:
         self._named = {n: None for n in self._named if batch.is_follow_up or not batch.reorders}
         self._named |= dict.fromkeys(batch.trials)
         if self.memory is not None:
-            self._trials |= self.memory.recall(names, self._shelf)
+            self._trials |= self.memory.recall(names, self._shelf, self._train_aside)
             if not batch.is_pilot:
                 self.memory.describe(list(self._named), self._follow_ups)
         with ExitStack() as stack:
@@ -104,11 +105,23 @@ class Runner:
                     desc=batch.label, total=len(names), initial=done, unit="trial", smoothing=0
                 )
                 self._bar = stack.enter_context(bar)
-            self._run_until_done(names, every_stage=batch.is_pilot)
+            self._run_until_done(names, self._trials, every_stage=batch.is_pilot)
 
-    def _run_until_done(self, names: Sequence[TrialId], *, every_stage: bool) -> None:
+    def _train_aside(self, names: Sequence[TrialId]) -> dict[TrialId, Trial]:
+        """Train trials for a spot check, without recording them."""
+        aside: dict[TrialId, Trial] = {}
+        self._aside = aside
+        try:
+            self._run_until_done(names, aside, every_stage=False)
+        finally:
+            self._aside = None
+        return aside
+
+    def _run_until_done(
+        self, names: Sequence[TrialId], done: Container[TrialId], *, every_stage: bool
+    ) -> None:
         sizes = []
-        while pending := [name for name in names if name not in self._trials]:
+        while pending := [name for name in names if name not in done]:
             sizes.append(len(pending))
             workers = self._workers[0] if self._workers else self._new_workers()
             try:
@@ -124,13 +137,18 @@ class Runner:
                 self._open_workers.close()
 
     def _new_workers(self) -> Workers:
-        return choose_workers(self._n_jobs, prompt=self.memory is not None or self._verbose > 0)
+        if self.memory is None:
+            return choose_workers(self._n_jobs, prompt=self._verbose > 0, keyed_by=None)
+        return choose_workers(self._n_jobs, prompt=True, keyed_by=self.memory.fingerprinter)
 
     def _record(self, trial: Trial) -> None:
         scoring = self.experiment.scoring
         trial = scoring.scored(trial, is_journalled=self.memory is not None)
         if isinstance(trial.predictions, Predictions):
             trial = replace(trial, predictions=scoring.kept_of(trial.predictions))
+        if self._aside is not None:
+            self._aside[trial.id] = trial
+            return
         if self.memory is not None:
             trial = self.memory.record(trial, self._shelf)
         elif isinstance(trial.predictions, Predictions):

@@ -2,9 +2,9 @@
 
 from imbalance_sk.io._cv_results import record_from_cv_results
 from imbalance_sk.io._frames import record_from_frame
-from imbalance_sk.io._journal._description import Roster
+from imbalance_sk.io._journal._description import Roster, StudyFile
 from imbalance_sk.io._journal._folder import PredictionReader
-from imbalance_sk.io._journal._lines import Entry, label_as_json
+from imbalance_sk.io._journal._lines import Entry, address_of, label_as_json
 from imbalance_sk.io._journal._reader import record_from_journal
 from imbalance_sk.io._journal._writer import Journal
 from imbalance_sk.io._optuna import OptunaStudy, record_from_optuna
@@ -15,6 +15,8 @@ __all__ = [
     "OptunaStudy",
     "PredictionReader",
     "Roster",
+    "StudyFile",
+    "address_of",
     "label_as_json",
     "record_from_cv_results",
     "record_from_frame",

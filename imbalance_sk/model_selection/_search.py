@@ -232,7 +232,7 @@ class FactorialSearchCV(DelegatedPrediction, MetaEstimatorMixin, BaseEstimator):
             try:
                 self._conclude(arguments, preparation)
             finally:
-                runner.close_journal(self.study_.record.chosen)
+                self._study_file = runner.close_journal(self.study_.analysed)
         results = self.study_.analysed
         warn_of_findings(results)
         if results.threshold is not None:
@@ -282,7 +282,7 @@ class FactorialSearchCV(DelegatedPrediction, MetaEstimatorMixin, BaseEstimator):
             experiment = preparation.experiment
             setup = replace(preparation.setup, scheme=schedule.scheme)
             if journal is not None:
-                memory = Memory(journal, experiment, setup, preparation.requested, self.max_trials)
+                memory = Memory(journal, experiment, setup, self.max_trials)
             yield (
                 preparation,
                 schedule,
@@ -352,6 +352,8 @@ class FactorialSearchCV(DelegatedPrediction, MetaEstimatorMixin, BaseEstimator):
         by_scorer = route_to_held_out(self._scorers, groups, sample_weight, params)
         table = evaluate(model, setup, self._scorers, X_test, y_test, groups, by_scorer)
         self.study_ = Study(self.study_.analysed.with_evaluation(table))
+        if self._study_file is not None:
+            self._study_file.store_evaluation(table)
         return table
 
     def analyze(

@@ -3,7 +3,7 @@
 from imbalance_sk.trials._record import Record
 from imbalance_sk.trials._scheme import SCHEMES, Scheme
 from imbalance_sk.trials._setup import Setup, with_scored_names
-from imbalance_sk.trials._storage import Extent, InFile, Shelf
+from imbalance_sk.trials._storage import Extent, InFile, Shelf, append_predictions
 from imbalance_sk.trials._trial import Status, Trial, TrialId
 
 __all__ = [
@@ -17,5 +17,6 @@ __all__ = [
     "Status",
     "Trial",
     "TrialId",
+    "append_predictions",
     "with_scored_names",
 ]

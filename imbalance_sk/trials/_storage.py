@@ -8,10 +8,12 @@ import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Self
+from typing import IO
 
 import numpy as np
 
+from imbalance_sk._files import append_whole
+from imbalance_sk.exceptions import JournalError
 from imbalance_sk.metrics import Predictions
 from imbalance_sk.trials._trial import Loadable
 
@@ -27,13 +29,6 @@ class Extent:
     arrays: Mapping[str, tuple[str, tuple[int, ...]]]
     """By name, the dtype and the shape."""
 
-    @classmethod
-    def of(cls, predictions: Predictions, offset: int) -> tuple[Self, bytes]:
-        arrays = predictions.arrays
-        content = b"".join(array.tobytes() for array in arrays.values())
-        layout = {name: (array.dtype.str, array.shape) for name, array in arrays.items()}
-        return cls(offset, zlib.crc32(content), layout), content
-
     def read(self, file: IO[bytes]) -> Predictions:
         """Raise ValueError where the bytes are not those that were written."""
         file.seek(self.offset)
@@ -47,9 +42,24 @@ class Extent:
         return Predictions(**arrays)
 
 
-class _OnDisk:
+@dataclass(frozen=True, slots=True)
+class InFile:
+    """Predictions in a journal's folder, or in a study's scratch file."""
+
+    source: "Path | _Scratch"
+    extent: Extent
+
     def load(self) -> Predictions:
-        raise NotImplementedError
+        if isinstance(self.source, _Scratch):
+            with self.source.lock:
+                return self.extent.read(self.source.file)
+        try:
+            with self.source.open("rb") as file:
+                return self.extent.read(file)
+        except (OSError, ValueError) as error:
+            raise JournalError(
+                f"The predictions file {self.source} cannot be read: {error}."
+            ) from error
 
     def __reduce__(self) -> tuple[Callable[..., object], tuple[object, ...]]:
         """A pickle holds the values, so that it works without the file."""
@@ -57,37 +67,14 @@ class _OnDisk:
         return Predictions, (loaded.labels, loaded.probabilities, loaded.decisions)
 
 
-class InFile(_OnDisk):
-    def __init__(self, path: Path, extent: Extent) -> None:
-        self.path, self.extent = path, extent
-
-    def load(self) -> Predictions:
-        try:
-            with self.path.open("rb") as file:
-                return self.extent.read(file)
-        except (OSError, ValueError) as error:
-            raise OSError(f"The predictions file {self.path} cannot be read: {error}.") from error
-
-
 class _Scratch:
     """A file without a name, which the system removes however the process ends."""
 
     def __init__(self) -> None:
-        self.file = tempfile.TemporaryFile(prefix="imbalance_sk-")  # noqa: SIM115
+        # Unbuffered, so that a full disk shows at the write that meets it.
+        self.file = tempfile.TemporaryFile(buffering=0, prefix="imbalance_sk-")  # noqa: SIM115
         self.lock = threading.Lock()
         weakref.finalize(self, self.file.close)
-
-
-class _InScratch(_OnDisk):
-    def __init__(self, scratch: _Scratch, predictions: Predictions) -> None:
-        self.scratch = scratch
-        with scratch.lock:
-            self.extent, content = Extent.of(predictions, scratch.file.seek(0, 2))
-            scratch.file.write(content)
-
-    def load(self) -> Predictions:
-        with self.scratch.lock:
-            return self.extent.read(self.scratch.file)
 
 
 class Shelf:
@@ -104,5 +91,21 @@ class Shelf:
             return predictions
         if copy is not None:
             return copy
-        self._scratch = self._scratch or _Scratch()
-        return _InScratch(self._scratch, predictions)
+        try:
+            self._scratch = self._scratch or _Scratch()
+            with self._scratch.lock:
+                extent = append_predictions(self._scratch.file, predictions)
+        except OSError as error:
+            raise JournalError(
+                f"Predictions beyond {MOST_BYTES_IN_MEMORY / 1e9:g} GB go to a temporary file, "
+                f"which cannot be written: {error}. Free some disk space, set TMPDIR to a larger "
+                "disk, pass a journal on one, or pass keep_predictions='labels'."
+            ) from error
+        return InFile(self._scratch, extent)
+
+
+def append_predictions(file: IO[bytes], predictions: Predictions) -> Extent:
+    arrays = predictions.arrays
+    content = b"".join(array.tobytes() for array in arrays.values())
+    layout = {name: (array.dtype.str, array.shape) for name, array in arrays.items()}
+    return Extent(append_whole(file, content), zlib.crc32(content), layout)

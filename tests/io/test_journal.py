@@ -1,9 +1,9 @@
-import json
 import resource
 import signal
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -14,12 +14,10 @@ from probes import Probe, noted
 from sklearn.exceptions import FitFailedWarning
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import StratifiedKFold
+from sklearn.naive_bayes import GaussianNB
 
-from imbalance_sk import (
-    FactorialSearchCV,
-    Study,
-)
-from imbalance_sk.exceptions import AnovaWarning, JournalError, JournalWarning
+from imbalance_sk import FactorialSearchCV, Study
+from imbalance_sk.exceptions import AnovaWarning, JournalError
 
 TESTS = Path(__file__).parents[1]
 
@@ -31,14 +29,18 @@ def journal(tmp_path):
 
 @pytest.fixture
 def run(table, journal, tmp_path):
-    """Run a study of 6 trials, and return it with the number of fits that it made."""
+    """Run a study of 6 trials, and return it with the number of lines that it added."""
+
+    def n_lines():
+        return journal.read_bytes().count(b'"libraries"') if journal.exists() else 0
 
     def run(X=table[0], y=table[1], grid=None, weights=None, probe=None, **settings):
         defaults = {"cv": StratifiedKFold(3, shuffle=True), "journal": journal, "refit": False}
         estimator = Probe(log=tmp_path / "log", **probe or {})
         search = FactorialSearchCV(estimator, grid or {"width": [3, 8]}, **defaults | settings)
+        before = n_lines()
         search.fit(X, y, **{} if weights is None else {"sample_weight": weights})
-        return search, len(noted(tmp_path / "log", "fit"))
+        return search, n_lines() - before
 
     return run
 
@@ -96,8 +98,8 @@ def test_a_torn_last_line_costs_at_most_that_trial(run, journal):
     last = whole.rindex(b"\n", 0, -1) + 1
     for end, n_lost in ((len(whole) - 1, 0), (len(whole) - 2, 1), (last + 1, 1), (9, 6)):
         journal.write_bytes(whole[:end])
-        search, n_fits = run(random_state=0)
-        assert n_fits == n_lost
+        search, _ = run(random_state=0)
+        assert sum(search.results_["fit_time"] != expected.results_["fit_time"]) == n_lost
         assert_same_tables(search, expected)
         assert len(pd.read_json(journal, lines=True)) == 6
 
@@ -155,43 +157,41 @@ def test_an_unwritable_journal_fails_before_training(run, journal, tmp_path):
     assert not noted(tmp_path / "log")
 
 
-def test_a_full_disk_stops_with_a_journal_that_resumes(run, journal):
+@contextmanager
+def files_limited_to(n_bytes):
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     handler = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (3000, limits[1]))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (n_bytes, limits[1]))
     try:
-        with pytest.raises(JournalError, match="disk space"):
-            run()
+        yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         signal.signal(signal.SIGXFSZ, handler)
+
+
+def test_a_full_disk_stops_with_a_journal_that_resumes(run, journal):
+    with files_limited_to(4000), pytest.raises(JournalError, match="disk space"):
+        run()
     assert 0 < len(pd.read_json(journal, lines=True)) < 6
     run()
     assert len(pd.read_json(journal, lines=True)) == 6
 
 
-def test_other_library_versions_are_reported(run, journal):
-    run()
-    journal.write_text(
-        journal.read_text().replace(f'"numpy": "{np.__version__}"', '"numpy": "0.1"')
-    )
-    with pytest.warns(JournalWarning, match="numpy 0.1"):
-        assert run()[1] == 0
+def test_the_file_is_opened_anew_for_each_line(table, journal, monkeypatch):
+    """On NFS, only a file that is opened after another host has written it shows that line."""
+    fit = GaussianNB.fit
+
+    def fit_while_another_host_writes(self, X, y):
+        journal.with_name("copy").write_bytes(journal.read_bytes())
+        journal.with_name("copy").replace(journal)
+        return fit(self, X, y)
+
+    monkeypatch.setattr(GaussianNB, "fit", fit_while_another_host_writes)
+    search = FactorialSearchCV(GaussianNB(), {"var_smoothing": [0, 1]}, journal=journal)
+    assert Study.from_journal(search.fit(*table).journal).summary() == search.summary()
 
 
-@pytest.mark.filterwarnings("ignore::imbalance_sk.exceptions.JournalWarning")
-def test_a_version_1_journal_opens_whole(journal):
-    stored = (TESTS / "data" / "journal_v1.jsonl").read_text()
-    journal.write_text(stored)
-    entries = [json.loads(line) for line in stored.splitlines()]
-    assert {entry["status"] for entry in entries} == {"ok", "stuck", "diverged", "failed"}
-    study = Study.from_journal(journal)
-    results = study.results.set_index("param_mode")
-    for entry in entries:
-        row = results.loc[entry["params"]["mode"]]
-        assert (row["status"], row["fit_time"]) == (entry["status"], entry["fit_time"])
-        assert {name: row[name] for name in entry["scores"]} == entry["scores"]
-    assert study.confusion_matrix().to_numpy().tolist() == [[28, 2, 0], [3, 30, 2], [0, 2, 22]]
-    assert "format version 1" in study.summary()
-    study.report(journal.with_name("report.html"))
-    assert journal.read_text() == stored
+def test_a_full_disk_for_spilled_predictions_is_explained(run, monkeypatch):
+    monkeypatch.setattr("imbalance_sk.trials._storage.MOST_BYTES_IN_MEMORY", 0)
+    with files_limited_to(300), pytest.raises(JournalError, match=r"temporary file.*TMPDIR"):
+        run(journal=None)

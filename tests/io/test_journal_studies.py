@@ -1,27 +1,26 @@
 """Reading a study from its journal, and asking a journal for other metrics."""
 
+import math
+import pickle
 import shutil
 import subprocess
 import sys
 import warnings
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from comparisons import assert_same_tables
-from probes import Probe, noted
-from sklearn.datasets import load_breast_cancer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import fbeta_score, make_scorer
 from sklearn.model_selection import cross_val_score
 from sklearn.naive_bayes import GaussianNB
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from imbalance_sk import FactorialSearchCV, Study, cost_scorer
 from imbalance_sk.exceptions import BaselineWarning, JournalError, JournalWarning
 
-DATA = Path(__file__).parents[1] / "data"
 GRID = {"C": [0.001, 0.02, 1], "class_weight": [None, "balanced"]}
 
 
@@ -174,50 +173,57 @@ def test_a_journal_may_be_renamed_or_copied_without_its_folder(binary, journal, 
         Study.from_journal(journal)
 
 
-def test_code_that_cannot_be_traced_trains_again_and_says_why(table, journal, tmp_path):
-    class Dynamic(Probe):
-        def fit(self, X, y):
-            return super().fit(X * eval("1"), y)
-
-    search = FactorialSearchCV(
-        Dynamic(log=tmp_path / "log"), {"width": [2, 8]}, cv=2, journal=journal, refit=False
-    )
-    for _ in range(2):
-        with pytest.warns(JournalWarning, match="eval"):
-            search.fit(*table)
-        assert len(noted(tmp_path / "log", "fit")) == 4
-
-
-def test_an_edited_global_trains_again(table, journal):
-    namespace = {"Probe": Probe, "SETTINGS": {"scale": 1}, "__name__": "script"}
-    exec(
-        "class Own(Probe):\n def fit(s, X, y): return super().fit(X * SETTINGS['scale'], y)",
-        namespace,
-    )
-    for scale, expected in ((1, 4), (1, 4), (1.5, 8)):
-        namespace["SETTINGS"]["scale"] = scale
-        FactorialSearchCV(namespace["Own"](), {"width": [2, 8]}, cv=2, journal=journal).fit(*table)
-        assert n_lines(journal) == expected
+def test_studies_whose_folder_was_lost_keep_their_metric_and_their_place(binary, journal):
+    first = linear(journal, scoring="minority_recall", random_state=0).fit(*binary)
+    second = linear(journal, scoring=["pr_auc", "g_mean"], refit="g_mean", random_state=1)
+    second.fit(*binary)
+    shutil.rmtree(f"{journal}.data")
+    linear(journal, random_state=2).plan(*binary)
+    third = linear(journal, random_state=3).fit(*binary)
+    assert Study.from_journal(journal, study=2).summary() == third.summary()
+    for position, search in enumerate([first, second]):
+        with pytest.warns(JournalWarning, match="lacks this study"):
+            study = Study.from_journal(journal, study=position)
+        assert (study.metric, study.best_index) == (search.study_.metric, search.best_index_)
 
 
-def version_1_search(journal, depths=(1, 3), **settings):
-    X, y = load_breast_cancer(return_X_y=True)
-    grid = {"max_depth": list(depths), "class_weight": [None, "balanced"]}
-    scoring = ["minority_f1", "f1_macro", "roc_auc"]
-    return FactorialSearchCV(
-        DecisionTreeClassifier(), grid, scoring=scoring, cv=3, journal=journal, **settings
-    ).fit(X, y, sample_weight=1 + y)
+def test_levels_come_back_as_they_were_given(binary, journal):
+    levels = [None, "None", {0: 1, 1: 5}, (64, 32), [1, (2.0, True)], {"dict": []}, math.inf]
+    model = make_pipeline(FunctionTransformer(), LogisticRegression())
+    grid = {"functiontransformer__inv_kw_args": [{"of": level} for level in levels]}
+    grid["logisticregression__C"] = [0.001, math.inf]
+    search = FactorialSearchCV(model, grid, cv=2, journal=journal).fit(*binary)
+    study = Study.from_journal(journal)
+    stored = {factor.name: list(factor.levels) for factor in study.setup.grid.factors}
+    assert repr(stored) == repr(grid)
+    assert study.best_params == search.best_params_
+    pd.testing.assert_frame_equal(study.results, search.results_)
 
 
-@pytest.mark.filterwarnings("ignore::imbalance_sk.exceptions.JournalWarning")
-def test_a_version_1_study_stays_beside_its_retrained_trials(journal):
-    stored = (DATA / "journal_v1_tree.jsonl").read_text()
-    journal.write_text(stored)
-    search = version_1_search(journal)
-    assert journal.read_text().startswith(stored)
-    assert search.analysis_.error == "rows"
-    old = Study.from_journal(journal, study=0)
-    assert len(old.results) == 12
-    pd.testing.assert_frame_equal(
-        old.analyze("minority_f1").table, search.analyze(error="replicate").table
-    )
+def test_a_scorers_error_is_remembered(binary, journal):
+    def fussy(true, predicted):
+        if not predicted.any():
+            raise ValueError("nothing was flagged")
+        return np.mean(true == predicted)
+
+    scoring = {"f1": "f1", "fussy": make_scorer(fussy)}
+    messages = []
+    linear(journal, random_state=0).fit(*binary)
+    for path in (None, journal, journal):
+        with pytest.warns(UserWarning, match="nothing was flagged"):
+            search = linear(path, scoring=scoring, refit="f1", random_state=0).fit(*binary)
+        messages.append(search.results_["message"].tolist())
+    messages.append(Study.from_journal(journal).results["message"].tolist())
+    assert messages == [messages[0]] * 4
+    assert n_lines(journal) == 18
+
+
+def test_an_evaluation_is_kept(binary, journal):
+    X, y = binary
+    search = linear(journal).fit(X[:200], y[:200])
+    search = pickle.loads(pickle.dumps(search))
+    table = search.evaluate(X[200:], y[200:])
+    pd.testing.assert_frame_equal(Study.from_journal(journal).record.evaluation, table)
+    assert Study.from_journal(journal).summary() == search.summary()
+    shutil.rmtree(f"{journal}.data")
+    pd.testing.assert_frame_equal(search.evaluate(X[200:], y[200:]), table)

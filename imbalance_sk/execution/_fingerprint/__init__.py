@@ -1,12 +1,13 @@
 """Digests of data, estimators and code that stay the same from one process to the next.
 
-`_walk` digests one value from the `_parts` that `_objects`, `_arrays` and `_estimators` give it.
-It stops at the user's `_definitions`, which `_digest` describes once each and joins.
-`_named_files` then finds the files that the strings on the way may name, given what
-`_path_tracing` shows that the code does with each.
+`_walk` digests one value, and stops at the user's own code, whose parts `_code` lists. `_files`
+reads what the value's strings name, and `_digest` joins the three. Stored journals depend on the
+exact digests of installed code and of data.
 """
 
-from imbalance_sk.execution._fingerprint._digest import Fingerprinter
-from imbalance_sk.execution._fingerprint._parts import Data, Untraceable
+from imbalance_sk.execution._fingerprint._code import Definition, Variable
+from imbalance_sk.execution._fingerprint._digest import Fingerprint, Fingerprinter
+from imbalance_sk.execution._fingerprint._files import Files
+from imbalance_sk.execution._fingerprint._walk import Data
 
-__all__ = ["Data", "Fingerprinter", "Untraceable"]
+__all__ = ["Data", "Definition", "Files", "Fingerprint", "Fingerprinter", "Variable"]

@@ -8,7 +8,6 @@ import pandas as pd
 from scipy import sparse
 
 from imbalance_sk.execution._fingerprint._origin import package_of
-from imbalance_sk.execution._fingerprint._parts import Detail
 
 _BYTES_A_CHUNK = 2**24
 _LARGEST_EXACT_INTEGER = 2**53
@@ -26,7 +25,7 @@ def array_parts(data: Any) -> Iterator[object]:
     elif isinstance(data, pd.DataFrame):
         yield from (data.columns, *(column for _, column in data.items()))
     elif isinstance(data, pd.Series):
-        yield from (data.index, data.array, Detail((data.name, list(data.index.names))))
+        yield from (data.index, data.array)
     elif isinstance(data, np.ma.MaskedArray):
         yield from (data.data, np.ma.getmaskarray(data))
     elif isinstance(data, pd.Categorical):

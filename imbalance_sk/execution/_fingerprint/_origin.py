@@ -17,7 +17,7 @@ _LIBRARY_ROOTS = (
 
 
 @functools.cache
-def is_installed_file(file: str) -> bool:
+def _is_installed_file(file: str) -> bool:
     path = Path(os.path.abspath(file))
     if _PACKAGE_FOLDERS.intersection(path.parts) or any(map(path.is_relative_to, _LIBRARY_ROOTS)):
         return True
@@ -34,9 +34,18 @@ def _installed_in(folder: Path) -> set[str]:
     }
 
 
+def is_users(value: object) -> bool:
+    """Tell whether a value is a class, function or module of the user's own."""
+    if isinstance(value, type):
+        return is_users_class(value)
+    if isinstance(value, types.FunctionType):
+        return _is_users_function(value)
+    return isinstance(value, types.ModuleType) and is_users_module(value)
+
+
 def is_users_spec(spec: ModuleSpec) -> bool:
     places = [spec.origin] if spec.has_location else spec.submodule_search_locations or ()
-    return any(not is_installed_file(str(place)) for place in places)
+    return any(not _is_installed_file(str(place)) for place in places)
 
 
 def is_users_module(module: types.ModuleType) -> bool:
@@ -45,17 +54,17 @@ def is_users_module(module: types.ModuleType) -> bool:
     if name == "__main__":
         return True
     if os.path.isabs(names.get("__file__") or ""):
-        return not is_installed_file(names["__file__"])
+        return not _is_installed_file(names["__file__"])
     if names.get("__spec__"):
         return is_users_spec(names["__spec__"])
     package = sys.modules.get(name.partition(".")[0], module)
     return package is module or is_users_module(package)
 
 
-def is_users_function(function: types.FunctionType) -> bool:
+def _is_users_function(function: types.FunctionType) -> bool:
     file = function.__code__.co_filename
     if not file.startswith("<"):
-        return not is_installed_file(file)
+        return not _is_installed_file(file)
     # Typed at a prompt, frozen or generated: it belongs to the module whose globals it has.
     module = sys.modules.get(function.__globals__.get("__name__", ""))
     return module is None or is_users_module(module)
@@ -75,7 +84,7 @@ def is_users_class(kind: type) -> bool:
         kind.__module__ in ("types", "abc")
         or (module is None and "." not in kind.__module__)
         or any(map(is_users_class, kind.__bases__))
-        or any(map(is_users_function, methods))
+        or any(map(_is_users_function, methods))
     )
 
 

@@ -20,16 +20,21 @@ def group_into_studies(entries: Sequence[Entry]) -> list[list[Entry]]:
     """Begin a new study where the seed or the metrics change, or a finished trial comes again."""
     studies: list[dict[tuple[str, int, int], Entry]] = []
     current: tuple[object, ...] = ()
-    metrics: tuple[str, ...] = ()
+    metrics: set[str] = set()
     for entry in entries:
         # Version 1 knew only one grid, so other parameters mean another study.
         signature = entry.study_seed, entry.version == 1 and sorted(entry.params)
-        names = tuple(entry.trial.scores)
+        names = set(entry.trial.scores)
         earlier = studies[-1].get(_place(entry)) if studies else None
-        again = earlier and earlier.key != entry.key and earlier.trial.status is not Status.FAILED
-        if signature != current or again or (names and metrics and names != metrics):
+        comes_again = (
+            earlier is not None
+            and earlier.address != entry.address
+            and earlier.trial.status is not Status.FAILED
+        )
+        has_other_metrics = names and metrics and names != metrics
+        if signature != current or comes_again or has_other_metrics:
             studies.append({})
-            current, metrics = signature, ()
+            current, metrics = signature, set()
         metrics = names or metrics
         studies[-1][_place(entry)] = entry
     return [list(study.values()) for study in studies]
@@ -42,9 +47,14 @@ def bare_record(entries: Sequence[Entry], cause: str) -> Record:
         for entry, candidate in zip(entries, candidates, strict=True)
     ]
     metrics = list(dict.fromkeys(name for trial in trials for name in trial.scores)) or ["score"]
-    primary = next((name for name in metrics if name not in METRIC_NAMES), "macro_f1")
+    notes, primary = [cause], entries[-1].primary
+    if primary is None or primary not in metrics:
+        # Scoring keys list the metrics that were asked for, in the order of asking.
+        asked = [name for name in entries[-1].scoring_keys if name in metrics]
+        unusual = [name for name in metrics if name not in METRIC_NAMES]
+        primary = [*asked, *unusual, "macro_f1"][0]
+        notes = [f"{cause} It does not name its primary metric, so {primary} is taken."]
     n_splits = max(trial.id.split for trial in trials) + 1
-    notes = [f"{cause} It does not name its primary metric, so {primary} is taken."]
     overlap = None
     if n_splits > MOST_SPLITS_TAKEN_AS_FOLDS:
         overlap = 0.25

@@ -20,6 +20,12 @@ def folder_named_in(journal: Path, file: str) -> Path:
     return journal.parent / PurePosixPath(file).parent.name
 
 
+def predictions_path(journal: Path, file: str) -> Path:
+    name = PurePosixPath(file).name
+    own = folder_of(journal) / name
+    return own if own.exists() else folder_named_in(journal, file) / name
+
+
 class PredictionReader(ExitStack):
     """Reads the predictions that lines point to, and notes the files that fail."""
 
@@ -30,17 +36,12 @@ class PredictionReader(ExitStack):
         self._open: tuple[Path, IO[bytes]] | None = None
         self._n_lost: dict[Path, int] = {}
 
-    def _path_of(self, file: str) -> Path:
-        if file not in self._paths:
-            name = PurePosixPath(file).name
-            own = folder_of(self._journal) / name
-            self._paths[file] = own if own.exists() else folder_named_in(self._journal, file) / name
-        return self._paths[file]
-
     def read(self, entry: Entry) -> tuple[Predictions, InFile] | None:
         if entry.file is None or entry.extent is None:
             return None
-        path = self._path_of(entry.file)
+        if entry.file not in self._paths:
+            self._paths[entry.file] = predictions_path(self._journal, entry.file)
+        path = self._paths[entry.file]
         try:
             if self._open is None or self._open[0] != path:
                 self._open = None

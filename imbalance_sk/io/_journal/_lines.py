@@ -22,7 +22,10 @@ _OPENING = json.dumps({"format": _FORMAT})[:-1].encode()
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """One line. Its trial has no candidate and no predictions until a study claims it."""
+    """One line. Its trial has no candidate and no predictions until a study claims it.
+
+    The attributes are the fields of docs/journal.md. `study` is None in lines that lack it.
+    """
 
     key: str
     study_seed: int
@@ -35,6 +38,19 @@ class Entry:
     file: str | None = None
     extent: Extent | None = None
     version: int = FORMAT_VERSION
+    study: str | None = None
+    primary: str | None = None
+    lineage: str = ""
+    shows_change: bool = False
+
+    @property
+    def address(self) -> str:
+        return address_of(self.key, self.lineage)
+
+
+def address_of(key: str, lineage: str) -> str:
+    """Return what a study calls a line by. Lines of one key may be of several lineages."""
+    return f"{key}/{lineage}" if lineage else key
 
 
 def label_as_json(label: object) -> object:
@@ -57,6 +73,9 @@ def line_of(entry: Entry) -> bytes:
         "format": _FORMAT,
         "version": FORMAT_VERSION,
         "key": entry.key,
+        "lineage": entry.lineage,
+        "shows_change": entry.shows_change,
+        "study": entry.study,
         "study_seed": entry.study_seed,
         "params": {name: label_as_json(label) for name, label in entry.params.items()},
         "split": trial.id.split,
@@ -67,6 +86,7 @@ def line_of(entry: Entry) -> bytes:
         "fit_time": trial.fit_time,
         "score_time": trial.score_time,
         "scores": scores_as_json(trial.scores),
+        "primary": entry.primary,
         "own_names": trial.own_names,
         "confusion": confusion and {k: v.tolist() for k, v in confusion._asdict().items()},
         "predictions": entry.extent and {"file": entry.file, **_fields_of(entry.extent)},
@@ -74,6 +94,7 @@ def line_of(entry: Entry) -> bytes:
         "keep_predictions": entry.keep,
         "max_trials": entry.budget,
         "libraries": entry.libraries,
+        "runtime": trial.runtime,
     }
     return json.dumps(fields, allow_nan=False).encode() + b"\n"
 
@@ -105,6 +126,7 @@ def _entry_of(fields: dict[str, Any], path: Path) -> Entry:
         message=fields["message"],
         seed=fields["seed"],
         own_names=tuple(fields.get("own_names", ())),
+        runtime=_shared(tuple(fields.get("runtime", {}).items())),
     )
     return Entry(
         fields["key"],
@@ -118,6 +140,10 @@ def _entry_of(fields: dict[str, Any], path: Path) -> Entry:
         kept and kept["file"],
         kept and Extent(kept["offset"], kept["crc32"], kept["arrays"]),
         fields["version"],
+        fields.get("study"),
+        fields.get("primary"),
+        fields.get("lineage", ""),
+        fields.get("shows_change", False),
     )
 
 

@@ -5,8 +5,8 @@ import math
 import os
 import time
 import uuid
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from io import FileIO
 from pathlib import Path
@@ -14,25 +14,26 @@ from typing import Self
 
 from filelock import FileLock
 
-from imbalance_sk._files import write_whole
+from imbalance_sk._files import append_whole, write_whole
 from imbalance_sk.exceptions import JournalError
 from imbalance_sk.io._journal._description import (
     Roster,
-    setup_as_json,
-    write_description,
-    write_target,
+    StudyFile,
+    description_of,
+    read_description,
 )
 from imbalance_sk.io._journal._folder import folder_of
 from imbalance_sk.io._journal._lines import Entry, line_of, read_entries
+from imbalance_sk.io._journal._setup import setup_as_json, write_rows
 from imbalance_sk.metrics import Predictions
-from imbalance_sk.trials import Extent, InFile, Setup
+from imbalance_sk.trials import InFile, Record, Setup, Status, append_predictions
 
 # A write survives the process at once. Forcing each one to the disk would slow cheap trials.
 _SECONDS_BETWEEN_SYNCS = 1.0
 _SECONDS_TO_WAIT_FOR_THE_LOCK = 120
 
 
-class Journal(ExitStack):
+class Journal:
     """An open journal.
 
     Parameters
@@ -47,33 +48,44 @@ class Journal(ExitStack):
     ----------
     entries : list of Entry
         The lines that it held when it was opened.
+    outputs : dict
+        The files that parameters name and training writes, with the digests that keys give them.
     """
 
     def __init__(self, path: str | os.PathLike[str], seed: int, *, resumes_seed: bool) -> None:
-        super().__init__()
         if not isinstance(path, str | os.PathLike):
             raise TypeError(f"journal must be a file's path, such as 'study.jsonl', got {path!r}.")
         self.path = Path(path).expanduser().resolve()
         self.folder, self.seed, self._resumes_seed = folder_of(self.path), seed, resumes_seed
         self.lock_path = Path(f"{self.path}.lock")
+        self.outputs: dict[str, str] = {}
+        self._lock = FileLock(self.lock_path, _SECONDS_TO_WAIT_FOR_THE_LOCK, poll_interval=0.002)
+        # A file of its own, so that writers never wait.
+        self._predictions_path = self.folder / f"predictions-{uuid.uuid4().hex[:16]}.bin"
         self._predictions: FileIO | None = None
-        self._target_file: str | None = None
+        self._rows_file: str | None = None
+        self._earlier_run: tuple[bytes, Roster] | None = None
+        self._is_described = False
         self._started, self._synced = time.time(), -math.inf
 
     def __enter__(self) -> Self:
         try:
             self._open()
-        except BaseException as error:
-            self.close()
-            if isinstance(error, OSError) and not isinstance(error, JournalError):
-                raise JournalError(
-                    f"journal={str(self.path)!r} cannot be written: {error}. Pass a file in a "
-                    "writable folder that exists."
-                ) from error
+        except JournalError:
             raise
-        self.callback(self._close_predictions)
-        self.callback(self._sync)
+        except OSError as error:
+            raise JournalError(
+                f"journal={str(self.path)!r} cannot be written: {error}. Pass a file in a "
+                "writable folder that exists."
+            ) from error
         return self
+
+    def __exit__(self, *exception: object) -> None:
+        try:
+            self._sync()
+        finally:
+            if self._predictions is not None:
+                self._predictions.close()
 
     def _open(self) -> None:
         if not self.path.parent.is_dir():
@@ -81,34 +93,41 @@ class Journal(ExitStack):
         if self.path.exists() and not self.path.is_file():
             raise OSError("it is not a regular file")
         self.entries = read_entries(self.path) if self.path.exists() else []
-        self._lock = FileLock(self.lock_path, _SECONDS_TO_WAIT_FOR_THE_LOCK, poll_interval=0.002)
         with self._lock:
             is_new = not self.path.exists()
-            self._file = self.enter_context(FileIO(self.path, "a+"))
-            self._mend_last_line()
-            self.folder.mkdir(exist_ok=True)
+            with self._appending():
+                self.folder.mkdir(exist_ok=True)
             # Settled under the lock, so that the folds of a nested search agree on one seed.
             seed_file = self.folder / "seed"
             if self._resumes_seed and not is_new:
-                self.seed = self.entries[-1].study_seed if self.entries else self.seed
+                if self.entries:
+                    self.seed = self.entries[-1].study_seed
                 with suppress(OSError, ValueError):
                     self.seed = int(seed_file.read_text())
             write_whole(seed_file, str(self.seed).encode())
+            if is_new:
+                (self.folder / "outputs.json").unlink(missing_ok=True)
+            self.outputs = self._read_outputs()
 
-    def _mend_last_line(self) -> None:
-        """End or cut off a line that a killed writer left open. The lock must be held."""
-        if not (size := self._file.seek(0, os.SEEK_END)):
-            return
-        self._file.seek(size - 1)
-        if self._file.read(1) == b"\n":
-            return
-        tail = self.path.read_bytes().rpartition(b"\n")[2]
-        try:
-            json.loads(tail)
-        except ValueError:
-            self._file.truncate(size - len(tail))
-        else:
-            _append(self._file, b"\n")
+    @contextmanager
+    def _appending(self) -> Iterator[FileIO]:
+        """Open the file for one write under the lock, after ending any torn last line.
+
+        On NFS, a host learns a file's length when it opens the file, and sends its writes when it
+        closes it. A file that stayed open would append over the lines of other hosts.
+        """
+        with self._lock, FileIO(self.path, "a+") as file:
+            size = file.seek(0, os.SEEK_END)
+            file.seek(max(size - 1, 0))
+            if file.read(1) not in (b"", b"\n"):
+                tail = self.path.read_bytes().rpartition(b"\n")[2]
+                try:
+                    json.loads(tail)
+                except ValueError:
+                    file.truncate(size - len(tail))
+                else:
+                    append_whole(file, b"\n")
+            yield file
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -120,56 +139,69 @@ class Journal(ExitStack):
                 "the study again; it will resume."
             ) from error
 
-    def describe(self, identity: str, setup: Setup, roster: Roster) -> None:
-        """Write what a reader needs besides the lines. A study run again replaces its own file."""
+    def _read_outputs(self) -> dict[str, str]:
+        try:
+            return dict(json.loads((self.folder / "outputs.json").read_bytes()))
+        except (OSError, ValueError):  # then they count as inputs, which is safe
+            return {}
+
+    def note_outputs(self, digests: Mapping[str, str]) -> None:
+        """Tell later runs. This one's keys have been settled."""
+        if digests:
+            with self._writing(), self._lock:
+                outputs = {**digests, **self._read_outputs()}
+                write_whole(self.folder / "outputs.json", json.dumps(outputs))
+
+    def describe(
+        self, identity: str, setup: Setup, roster: Roster, finished: Record | None
+    ) -> StudyFile:
+        """Write a study's file. A study that is run again replaces its own."""
+        path = self.folder / f"study-{identity}.json"
         with self._writing():
-            self._target_file = self._target_file or write_target(self.folder, setup)
-            path = self.folder / f"study-{identity[:16]}.json"
-            write_description(path, self._started, setup_as_json(setup, self._target_file), roster)
+            if not self._is_described:
+                self._rows_file, self._is_described = write_rows(self.folder, setup), True
+                with suppress(OSError, ValueError):  # there is none, or none that can be read
+                    content = path.read_bytes()
+                    self._earlier_run = content, read_description(content).roster
+            if self._earlier_run is not None and self._replaces_lines(self._earlier_run[1], roster):
+                aside = self.folder / f"study-{identity}-{uuid.uuid4().hex[:8]}.json"
+                write_whole(aside, self._earlier_run[0])
+                self._earlier_run = None
+            stored_setup = setup_as_json(setup, self._rows_file)
+            write_whole(path, description_of(self._started, stored_setup, roster, finished))
+        return StudyFile(path, self._started)
+
+    def _replaces_lines(self, earlier: Roster, roster: Roster) -> bool:
+        """Tell whether a run has other results for the same trials, and so is another study."""
+        ours = roster.addresses
+        replaced = {a for name, a in earlier.addresses.items() if ours.get(name, a) != a}
+        return bool(replaced) and any(
+            entry.address in replaced and entry.trial.status is not Status.FAILED
+            for entry in self.entries
+        )
 
     def append(self, entry: Entry, predictions: Predictions | None) -> InFile | None:
         """Write a trial's predictions and then its line, and return where the former lie."""
         stored = None
         with self._writing():
             if predictions is not None:
-                stored = self._store(predictions)
-                file = f"{self.folder.name}/{stored.path.name}"
-                entry = replace(entry, file=file, extent=stored.extent)
+                if self._predictions is None:
+                    self._predictions = FileIO(self._predictions_path, "a+")
+                extent = append_predictions(self._predictions, predictions)
+                stored = InFile(self._predictions_path, extent)
+                name = f"{self.folder.name}/{self._predictions_path.name}"
+                entry = replace(entry, file=name, extent=extent)
             line = line_of(entry)
-            with self._lock:
-                self._mend_last_line()
-                _append(self._file, line)
+            with self._appending() as file:
+                append_whole(file, line)
         if time.monotonic() - self._synced > _SECONDS_BETWEEN_SYNCS:
             self._sync()
         return stored
 
-    def _store(self, predictions: Predictions) -> InFile:
-        if self._predictions is None:  # a file of its own, so that writers never wait
-            self._predictions_path = self.folder / f"predictions-{uuid.uuid4().hex[:16]}.bin"
-            self._predictions = FileIO(self._predictions_path, "a+")
-        extent, content = Extent.of(predictions, self._predictions.seek(0, os.SEEK_END))
-        _append(self._predictions, content)
-        return InFile(self._predictions_path, extent)
-
     def _sync(self) -> None:
         with self._writing():
-            for file in (self._predictions, self._file):
-                if file is not None:
-                    os.fsync(file.fileno())
+            if self._predictions is not None:
+                os.fsync(self._predictions.fileno())
+            with self._appending() as file:
+                os.fsync(file.fileno())
         self._synced = time.monotonic()
-
-    def _close_predictions(self) -> None:
-        if self._predictions is not None:
-            self._predictions.close()
-
-
-def _append(file: FileIO, content: bytes) -> None:
-    """Write all of `content`, or none of it."""
-    size, rest = file.seek(0, os.SEEK_END), memoryview(content)
-    try:
-        while rest:
-            rest = rest[file.write(rest) :]
-    except OSError:
-        with suppress(OSError):
-            file.truncate(size)
-        raise
