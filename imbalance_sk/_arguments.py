@@ -42,22 +42,24 @@ def check_number(
     raise ValueError(f"{name} must be a number in {ends[0]}{low}, {high}{ends[1]}, got {value!r}.")
 
 
-def check_sample_weight(sample_weight: Rows, n_rows: int) -> np.ndarray:
+def check_sample_weight(
+    sample_weight: Rows, n_rows: int, name: str = "sample_weight"
+) -> np.ndarray:
     weights = np.asarray(sample_weight, dtype=float)
     if weights.ndim == 0:
         weights = np.full(n_rows, weights)
     if weights.shape != (n_rows,):
         raise ValueError(
-            f"sample_weight must hold one value a row, shape ({n_rows},), got {weights.shape}."
+            f"{name} must hold one value a row, shape ({n_rows},), got {weights.shape}."
         )
     usable = np.isfinite(weights) & (weights >= 0)
     if not usable.all():
         row = int(np.argmin(usable))
         raise ValueError(
-            f"sample_weight must be finite and not negative, got {weights[row]} in row {row}."
+            f"{name} must be finite and not negative, got {weights[row]} in row {row}."
         )
     if not weights.any():
-        raise ValueError("sample_weight is zero in every row; give some row a positive weight.")
+        raise ValueError(f"{name} is zero in every row; give some row a positive weight.")
     return weights
 
 

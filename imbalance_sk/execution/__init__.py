@@ -12,12 +12,12 @@ from imbalance_sk.execution._schedules import FullDesign, Schedule
 from imbalance_sk.execution._scoring import Fitted, Scoring
 from imbalance_sk.execution._steps import (
     Stage,
-    as_resampling,
     at_last_step,
     check_samplers,
     final_part,
 )
 from imbalance_sk.execution._versions import versions_for
+from imbalance_sk.sampling._pipelines import as_resampling
 
 __all__ = [
     "Batch",

@@ -1,8 +1,7 @@
-"""Fit a pipeline step by step, so that trials can take up from a shared stage.
+"""Fit a model in stages, so that trials can take up from a stage that they share.
 
-Samplers act as in imbalanced-learn's pipeline, except that per-row fit parameters follow the
-rows and that integers are never left to wrap around. The sampler of a `ResampledClassifier` that
-ends the model counts as one more step, after the pipeline's leading ones.
+The sampler of a `ResampledClassifier` that ends the model counts as one more step, after the
+pipeline's leading ones.
 """
 
 import contextlib
@@ -11,36 +10,26 @@ import time
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-import numpy as np
-from imblearn.pipeline import Pipeline as ResamplingPipeline
-from sklearn import get_config
 from sklearn.pipeline import Pipeline
-from sklearn.utils.metadata_routing import process_routing
 
-from imbalance_sk._labels import encode_labels
-from imbalance_sk._rows import count_rows, has_rows
+from imbalance_sk._rows import has_rows
 from imbalance_sk._runtime import note_runtime, noting_runtime
 from imbalance_sk._types import Estimator, Rows
-from imbalance_sk.sampling import (
-    ResampledClassifier,
-    RowTrail,
-    check_integer_input,
-    fit_resampled,
-    is_sampler,
-    is_skipped,
-    resample_for,
+from imbalance_sk.sampling import ResampledClassifier, check_integer_input, is_sampler, is_skipped
+from imbalance_sk.sampling._classifier import fit_model, fit_resampled, hold_out, resample_for
+from imbalance_sk.sampling._pipelines import (
+    TrainingRows,
+    as_resampling,
+    fit_step,
+    for_last_step,
+    is_stepwise,
 )
 
 
 @dataclass(frozen=True)
-class Stage:
+class Stage(TrainingRows):
     """The data after a pipeline's first `depth` steps."""
 
-    X: Rows
-    y: Rows
-    params: dict[str, Rows]
-    """Fit parameters, for the rows at which `trail` begins."""
-    trail: RowTrail
     depth: int = 0
     fitted: tuple[Estimator | None, ...] = ()
     X_test: Rows = None
@@ -56,10 +45,13 @@ class Stage:
     def copy(self) -> Self:
         """Copy all that a later step or a scorer could change."""
         by_row = {k: v for k, v in self.params.items() if has_rows(v, self.trail.n_given)}
-        X, y, X_test, fitted, by_row = copy.deepcopy(
-            (self.X, self.y, self.X_test, self.fitted, by_row)
+        X, y, X_test, validation, fitted, by_row = copy.deepcopy(
+            (self.X, self.y, self.X_test, self.validation, self.fitted, by_row)
         )
-        return replace(self, X=X, y=y, X_test=X_test, fitted=fitted, params=self.params | by_row)
+        params = {**self.params, **by_row}
+        return replace(
+            self, X=X, y=y, X_test=X_test, validation=validation, fitted=fitted, params=params
+        )
 
     def can_be_copied(self) -> bool:
         try:
@@ -69,13 +61,12 @@ class Stage:
         return True
 
 
-def is_stepwise(model: Estimator) -> bool:
-    return type(model) in (Pipeline, ResamplingPipeline) and not model.transform_input
-
-
 def final_part(model: Estimator) -> tuple[int, Estimator]:
     """Return the number of a model's leading pipeline steps, and the estimator after them."""
-    return (len(model.steps) - 1, model.steps[-1][1]) if is_stepwise(model) else (0, model)
+    if not is_stepwise(model):
+        return 0, model
+    _, last = model.steps[-1]
+    return len(model.steps) - 1, last
 
 
 def at_last_step(fitted: Estimator, X: Rows) -> tuple[Estimator, Rows]:
@@ -89,125 +80,81 @@ def at_last_step(fitted: Estimator, X: Rows) -> tuple[Estimator, Rows]:
     return at_last_step(last, X)
 
 
-def holds_sampler(estimator: Estimator) -> bool:
-    return type(estimator) is ResampledClassifier and not is_skipped(estimator.sampler)
-
-
-def as_resampling(model: Estimator) -> Estimator:
-    """Return a scikit-learn pipeline that holds a sampler as imbalanced-learn's."""
-    if type(model) is Pipeline and any(is_sampler(step) for _, step in model.steps):
-        return ResamplingPipeline(**model.get_params(deep=False))
-    return model
-
-
 def check_samplers(model: Estimator, X: Rows) -> None:
     """Refuse a sampler that `X` reaches unchanged and that would corrupt it."""
-    for _, step in model.steps if isinstance(model, Pipeline) else ():
+    if not isinstance(model, Pipeline):
+        return
+    for _, step in model.steps:
         if is_sampler(step) and not hasattr(step, "sampler"):
             check_integer_input(step, X)
         elif not is_skipped(step):
-            return check_samplers(step, X)
-    return None
+            check_samplers(step, X)
+            return  # later steps get whatever this one makes of `X`
 
 
 def advance(model: Estimator, stage: Stage, depth: int) -> Stage:
     """Fit the steps from `stage.depth` up to `depth`."""
     with noting_runtime() as runtime:
         note_runtime(stage.runtime)
-        stage = _fit_steps(model, stage, depth)
+        while stage.depth < depth:
+            stage = _fit_next_step(model, stage)
     return replace(stage, runtime=runtime)
-
-
-def _fit_steps(model: Estimator, stage: Stage, depth: int) -> Stage:
-    n_leading, last = final_part(model)
-    for name, step in model.steps[stage.depth : min(depth, n_leading)] if n_leading else ():
-        if is_sampler(step):
-            stage = _resample(step, stage, _step_params(model, name, "fit_resample", stage))
-        elif not is_skipped(step):
-            if hasattr(step, "fit_transform"):
-                params = _step_params(model, name, "fit_transform", stage)
-                X = step.fit_transform(stage.X, stage.y, **params)
-            else:
-                params = _step_params(model, name, "fit", stage)
-                X = step.fit(stage.X, stage.y, **params).transform(stage.X)
-            start = time.perf_counter()
-            X_test = None if stage.X_test is None else _tester(step, stage).transform(stage.X_test)
-            seconds = stage.test_seconds + time.perf_counter() - start
-            stage = replace(stage, X=X, X_test=X_test, test_seconds=seconds)
-        stage = replace(stage, depth=stage.depth + 1, fitted=(*stage.fitted, step))
-    if depth <= n_leading:
-        return stage
-    assert isinstance(last, ResampledClassifier)
-    sampler, X, y, params = resample_for(last, stage.X, stage.y, **_final_params(model, stage))
-    stage = replace(stage, X=X, y=y, params=dict(params), trail=RowTrail(count_rows(X)))
-    return replace(stage, depth=depth, fitted=(*stage.fitted, sampler))
-
-
-def _tester(step: Estimator, stage: Stage) -> Estimator:
-    """Return the step, or a copy of it where `transform` must not change its state."""
-    if stage.keeps_steps_fresh:
-        with contextlib.suppress(Exception):
-            return copy.deepcopy(step)
-    return step
 
 
 def finish(model: Estimator, stage: Stage) -> tuple[Estimator, Estimator, Stage]:
     """Fit the rest. Return the whole model, its last step, and the data as that step sees it."""
     model = as_resampling(model)
-    n_leading, step = final_part(model)
+    n_leading, last = final_part(model)
+    if stage.depth < n_leading:
+        stage = advance(model, stage, n_leading)
     note_runtime(stage.runtime)
-    whole = last = step
-    end = stage
-    if stage.depth > n_leading:
-        assert isinstance(step, ResampledClassifier)
-        fit_resampled(step, stage.fitted[-1], stage.X, stage.y, stage.params)
-    elif is_stepwise(model):
-        end = stage = _fit_steps(model, stage, n_leading)
-        if not is_skipped(step):
-            params, trail = _final_params(model, stage), RowTrail(count_rows(stage.X))
-            inner = replace(stage, params=params, trail=trail, depth=0, fitted=())
-            whole, last, end = finish(step, inner)
-    else:
-        model.fit(*((stage.X,) if stage.y is None else (stage.X, stage.y)), **stage.params)
+    if last is model:
+        _fit_last(model, stage)
         return model, model, stage
-    if is_stepwise(model):
-        names = [name for name, _ in model.steps]
-        model.steps = list(zip(names, (*stage.fitted[:n_leading], whole), strict=True))  # type: ignore[attr-defined]
-    return model, last, end
+
+    fitted_steps, innermost = stage.fitted[:n_leading], last
+    if stage.depth > n_leading:
+        _fit_last(last, stage)
+    elif not is_skipped(last):
+        # The last step may be a pipeline in its turn.
+        inner = replace(for_last_step(model, stage), depth=0, fitted=())
+        last, innermost, stage = finish(last, inner)
+    names = [name for name, _ in model.steps]
+    model.steps = list(zip(names, (*fitted_steps, last), strict=True))  # type: ignore[attr-defined]
+    return model, innermost, stage
 
 
-def _final_params(model: Estimator, stage: Stage) -> dict[str, Rows]:
-    if not is_stepwise(model):
-        return stage.params
-    return _step_params(model, model.steps[-1][0], "fit", stage)
-
-
-def _resample(sampler: Estimator, stage: Stage, params: dict[str, Rows]) -> Stage:
-    check_integer_input(sampler, stage.X)
-    try:
-        X, y = sampler.fit_resample(stage.X, stage.y, **params)
-    except ValueError as error:
-        classes, codes = encode_labels(stage.y)
-        sizes = np.bincount(codes)
-        smallest = {classes.tolist()[i]: int(sizes[i]) for i in np.argsort(sizes)[:10]}
-        raise ValueError(
-            f"{error} ({type(sampler).__name__} got these rows by class: {smallest}.)"
-        ) from error
-    return replace(stage, X=X, y=y, trail=stage.trail.after(sampler))
-
-
-def _step_params(model: Estimator, name: str, method: str, stage: Stage) -> dict[str, Rows]:
-    if not stage.params:
-        return {}
-    if get_config()["enable_metadata_routing"]:
-        params = process_routing(as_resampling(model), "fit", **stage.params)[name][method]
+def _fit_last(estimator: Estimator, stage: Stage) -> None:
+    sampler_has_run = stage.depth > 0
+    if sampler_has_run:
+        assert isinstance(estimator, ResampledClassifier)
+        fit_resampled(estimator, stage.fitted[-1], stage)
     else:
-        prefixes = tuple(f"{step}__" for step, _ in model.steps)
-        if stray := [key for key in stage.params if not key.startswith(prefixes)]:
-            raise ValueError(
-                f"A pipeline's fit parameters must name a step, got {stray[0]!r}. "
-                f"Pass {prefixes[-1]}{stray[0]}."
-            )
-        own = (key for key in stage.params if key.startswith(f"{name}__"))
-        params = {key.partition("__")[2]: stage.params[key] for key in own}
-    return stage.trail.carry(params)
+        fit_model(estimator, stage)
+
+
+def _fit_next_step(model: Estimator, stage: Stage) -> Stage:
+    n_leading, last = final_part(model)
+    if stage.depth < n_leading:
+        name, step = model.steps[stage.depth]
+        stage = fit_step(model, name, step, hold_out(model, step, stage))
+        stage = _transform_test_rows(step, stage)
+    else:
+        assert isinstance(last, ResampledClassifier)
+        if last is not model:
+            stage = for_last_step(model, stage)
+        step, stage = resample_for(last, stage)
+    return replace(stage, depth=stage.depth + 1, fitted=(*stage.fitted, step))
+
+
+def _transform_test_rows(step: Estimator, stage: Stage) -> Stage:
+    if stage.X_test is None or is_sampler(step) or is_skipped(step):
+        return stage
+    start = time.perf_counter()
+    if stage.keeps_steps_fresh:
+        # `transform` may change a step's state. One that cannot be copied has to serve as it is.
+        with contextlib.suppress(Exception):
+            step = copy.deepcopy(step)
+    X_test = step.transform(stage.X_test)
+    seconds = time.perf_counter() - start
+    return replace(stage, X_test=X_test, test_seconds=stage.test_seconds + seconds)

@@ -1,24 +1,29 @@
 """The scikit-learn face of the network."""
 
+import copy
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags
+from sklearn.utils import Tags, column_or_1d
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from imbalance_sk._arguments import draw_seed, suggestion
+from imbalance_sk._arguments import check_sample_weight, draw_seed, make_rng, suggestion
+from imbalance_sk._labels import encode_labels
+from imbalance_sk._rows import check_row_counts
+from imbalance_sk._types import RandomState
 from imbalance_sk.exceptions import DivergenceError
 from imbalance_sk.neural._augment import Augmenter
 from imbalance_sk.neural._batches import LabelledRows
 from imbalance_sk.neural._callbacks import NamedCallback, prepare_callbacks
 from imbalance_sk.neural._devices import note_hardware, resolve_device, resolve_precision
 from imbalance_sk.neural._examples import Examples
+from imbalance_sk.neural._holdout import choose_holdout
 from imbalance_sk.neural._images import Images
 from imbalance_sk.neural._inputs import Layout, Rows, Standardizer, as_rows
 from imbalance_sk.neural._losses import LDAM_SCALE, ImbalanceLoss
@@ -156,6 +161,8 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
         "scoring",
     )
 
+    _is_after_sampler = False
+
     def __init__(
         self,
         *,
@@ -284,6 +291,7 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
         *,
         X_val: ArrayLike | None = None,
         y_val: ArrayLike | None = None,
+        sample_weight_val: ArrayLike | None = None,
     ) -> Self:
         """Train a fresh network.
 
@@ -297,6 +305,8 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
         X_val, y_val : arrays like `X` and `y`, default=None
             Validation rows, in place of a share of `X`. Without `early_stopping` they only add
             to the history.
+        sample_weight_val : array of shape (n_val,), default=None
+            Weights of the rows of `X_val`.
 
         Returns
         -------
@@ -306,12 +316,14 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
         check_scoring(self.scoring)
         device = resolve_device(self.device)
         precision = resolve_precision(self.precision, device)
-        train, valid = Examples.read(X, y, sample_weight), None
+        train = Examples.read(X, y).weighted("sample_weight", sample_weight)
+        valid = None
         layout = self._infer_layout(train.X)
-        rng = np.random.default_rng(draw_seed(self.random_state))
-        generator = torch.Generator(device).manual_seed(draw_seed(rng))
-        if X_val is not None or y_val is not None:
+        rng, torch_seed = _random_sources(self.random_state)
+        generator = torch.Generator(device).manual_seed(torch_seed)
+        if any(given is not None for given in (X_val, y_val, sample_weight_val)):
             valid = Examples.read_validation(X_val, y_val, X, layout, train.classes)
+            valid = valid.weighted("sample_weight_val", sample_weight_val)
         elif self.early_stopping:
             train, valid = train.split(self.validation_fraction, rng)
         callbacks = prepare_callbacks(
@@ -328,7 +340,8 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
                 if valid.X is not train.X:
                     images = Images(valid.X, standardizer, device, keep=True)
                 valid_rows = valid.in_batches(images, self.batch_size)
-                score = validation_score(self.scoring, rows, valid_rows, train.classes)
+                telling_minority = valid_rows if self._is_after_sampler else rows
+                score = validation_score(self.scoring, telling_minority, valid_rows, train.classes)
                 validation = Validation(valid_rows, score)
             with seeded_globally(draw_seed(rng), device):
                 net = self._make_net(train, rows, plan, callbacks)
@@ -391,6 +404,28 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
     def device_(self) -> str:
         """Where the network is. A model that is loaded without its GPU moves to the CPU."""
         return str(self.net_.device)
+
+    def _choose_validation_rows(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None
+    ) -> np.ndarray:
+        """Mark the rows that `fit` would hold out, for a caller that resamples the others.
+
+        `X` may be in any container, since transformers can still lie ahead.
+        """
+        check_settings(self.get_params(deep=False))
+        _, codes = encode_labels(column_or_1d(y))
+        check_row_counts(X, len(codes))
+        weights = None if sample_weight is None else check_sample_weight(sample_weight, len(codes))
+        rng, _ = _random_sources(copy.deepcopy(self.random_state))
+        return choose_holdout(X, codes, weights, self.validation_fraction, rng)
+
+    def _fit_after_sampler(self, X: ArrayLike, y: ArrayLike, params: Mapping[str, Any]) -> None:
+        """Fit on resampled rows. Only the validation rows still tell which class is rare."""
+        self._is_after_sampler = True
+        try:
+            self.fit(X, y, **params)
+        finally:
+            del self._is_after_sampler
 
     def _module_arguments(self) -> dict[str, object]:
         return {
@@ -489,3 +524,9 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.sparse = True
         tags.input_tags.three_d_array = True
         return tags
+
+
+def _random_sources(random_state: RandomState) -> tuple[np.random.Generator, int]:
+    """Return a fit's numpy generator, and the seed of its torch generator."""
+    rng = make_rng(random_state)
+    return rng, draw_seed(rng)

@@ -10,7 +10,6 @@ from sklearn.utils import check_consistent_length, column_or_1d
 
 from imbalance_sk._arguments import check_sample_weight
 from imbalance_sk._labels import encode_labels, locate_labels
-from imbalance_sk._row_hashes import copy_groups
 from imbalance_sk.neural._batches import LabelledRows
 from imbalance_sk.neural._holdout import choose_holdout
 from imbalance_sk.neural._images import Images
@@ -28,17 +27,14 @@ class Examples:
     weights: np.ndarray | None = None
 
     @classmethod
-    def read(cls, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> Self:
+    def read(cls, X: ArrayLike, y: ArrayLike) -> Self:
         array = as_rows(X)
         labels = column_or_1d(y, warn=True)
         check_consistent_length(array, labels)
         classes, codes = encode_labels(labels)
         if len(classes) < 2:
             raise ValueError(f"y holds one class, {classes.tolist()}; a classifier needs two.")
-        if sample_weight is None:
-            return cls(array, np.arange(len(codes)), classes, codes)
-        weights = check_sample_weight(sample_weight, len(codes))
-        return cls(array, np.flatnonzero(weights), classes, codes, weights)
+        return cls(array, np.arange(len(codes)), classes, codes)
 
     @classmethod
     def read_validation(
@@ -50,7 +46,7 @@ class Examples:
         classes: np.ndarray,
     ) -> Self:
         if X_val is None or y_val is None:
-            raise ValueError("fit got only one of X_val and y_val. Pass both, or neither.")
+            raise ValueError("Validation rows need both X_val and y_val. Pass both, or neither.")
         columns, expected = (list(getattr(rows, "columns", ())) for rows in (X_val, X))
         if columns and expected and columns != expected:
             raise ValueError(
@@ -72,6 +68,13 @@ class Examples:
             )
         return cls(array, np.arange(len(codes)), classes, codes)
 
+    def weighted(self, name: str, given: ArrayLike | None) -> Self:
+        """Add the weights of the argument `name`, and leave out the rows that weigh nothing."""
+        if given is None:
+            return self
+        weights = check_sample_weight(given, len(self.codes), name)
+        return dataclasses.replace(self, rows=np.flatnonzero(weights), weights=weights)
+
     @property
     def counts(self) -> np.ndarray:
         """Each class's summed sample weights."""
@@ -84,8 +87,7 @@ class Examples:
 
     def split(self, fraction: float, rng: np.random.Generator) -> tuple[Self, Self]:
         """Return the examples to train on, and a stratified holdout."""
-        groups = copy_groups(self.X)[self.rows]
-        held = choose_holdout(self.codes[self.rows], groups, fraction, rng)
+        held = choose_holdout(self.X, self.codes, self.weights, fraction, rng)[self.rows]
         return (
             dataclasses.replace(self, rows=self.rows[~held]),
             dataclasses.replace(self, rows=self.rows[held]),

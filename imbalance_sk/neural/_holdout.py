@@ -2,8 +2,25 @@
 
 import numpy as np
 
+from imbalance_sk._row_hashes import copy_groups
+from imbalance_sk._types import Rows
+
 
 def choose_holdout(
+    X: Rows,
+    codes: np.ndarray,
+    weights: np.ndarray | None,
+    fraction: float,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Mark the rows to hold out. None of them has the weight zero."""
+    usable = np.arange(len(codes)) if weights is None else np.flatnonzero(weights)
+    is_held = np.zeros(len(codes), dtype=bool)
+    is_held[usable] = _choose_groups(codes[usable], copy_groups(X)[usable], fraction, rng)
+    return is_held
+
+
+def _choose_groups(
     codes: np.ndarray, groups: np.ndarray, fraction: float, rng: np.random.Generator
 ) -> np.ndarray:
     """Mark a share of each class's groups: at least one, but never all.

@@ -1,6 +1,6 @@
 """Choose or synthesise training rows."""
 
-from imbalance_sk.sampling._classifier import ResampledClassifier, fit_resampled, resample_for
+from imbalance_sk.sampling._classifier import ResampledClassifier
 from imbalance_sk.sampling._images import ImageSampler
 from imbalance_sk.sampling._integers import check_integer_input
 from imbalance_sk.sampling._ratio import RatioSubsampler
@@ -13,8 +13,6 @@ __all__ = [
     "ResampledClassifier",
     "RowTrail",
     "check_integer_input",
-    "fit_resampled",
     "is_sampler",
     "is_skipped",
-    "resample_for",
 ]

@@ -1,10 +1,12 @@
 """Resampling as part of a classifier."""
 
 import inspect
-from collections.abc import Mapping
 from copy import deepcopy
-from typing import ClassVar, Self
+from dataclasses import replace
+from functools import partial
+from typing import ClassVar, Protocol, Self, cast
 
+import numpy as np
 from sklearn import get_config
 from sklearn.base import clone
 from sklearn.utils import assert_all_finite, column_or_1d
@@ -14,14 +16,33 @@ from sklearn.utils.validation import has_fit_parameter
 from imbalance_sk._arguments import check_sample_weight, draw_seed
 from imbalance_sk._delegation import WrappedClassifier
 from imbalance_sk._labels import encode_labels
+from imbalance_sk._rows import count_rows
 from imbalance_sk._seeds import seeds_for
 from imbalance_sk._types import Estimator, RandomState, Rows
+from imbalance_sk.sampling._pipelines import (
+    Params,
+    SomeRows,
+    TrainingRows,
+    fit_step,
+    for_last_step,
+    is_stepwise,
+    last_step_params,
+)
 from imbalance_sk.sampling._resample import resample
-from imbalance_sk.sampling._rules import check_sampler, is_skipped
+from imbalance_sk.sampling._rules import check_sampler, is_remedy, is_skipped
 from imbalance_sk.sampling._trail import RowTrail
 
-Resampled = tuple[Estimator | None, Rows, Rows, dict[str, Rows]]
-"""The fitted sampler, its rows and labels, and the fit parameters for those rows."""
+
+class StoppingNetwork(Protocol):
+    """What `CNNClassifier` offers to those who resample its rows."""
+
+    early_stopping: bool
+    validation_fraction: float
+    random_state: RandomState
+
+    def _choose_validation_rows(self, X: Rows, y: Rows, sample_weight: Rows) -> np.ndarray: ...
+
+    def _fit_after_sampler(self, X: Rows, y: Rows, params: Params) -> None: ...
 
 
 class ResampledClassifier(WrappedClassifier):
@@ -29,7 +50,8 @@ class ResampledClassifier(WrappedClassifier):
 
     It is the way into `sklearn.pipeline.Pipeline`, whose steps cannot change `y`. It gives
     what imbalanced-learn's pipeline of the two gives, and tables of pandas, polars and pyarrow
-    keep their columns and types.
+    keep their columns and types. For a `CNNClassifier` that stops early, it holds the validation
+    rows out before it resamples.
 
     Parameters
     ----------
@@ -88,9 +110,9 @@ class ResampledClassifier(WrappedClassifier):
         -------
         self
         """
-        parts = _seeded_copy(self, self.random_state)
         params = _with_weights(params, sample_weight)
-        return self._fit_rows(parts.estimator, *_resample(parts, X, y, params))
+        self._fit_rows(TrainingRows(X, y, params, RowTrail(count_rows(X))))
+        return self
 
     def score(self, X: Rows, y: Rows, sample_weight: Rows = None, **params: Rows) -> float:
         """Call `score` of the fitted estimator.
@@ -122,63 +144,103 @@ class ResampledClassifier(WrappedClassifier):
         methods.add(caller="score", callee="score")
         return _sampler_router(self).add(estimator=self.estimator, method_mapping=methods)
 
-    def _estimator_params(self, method: str, params: Mapping[str, Rows]) -> Mapping[str, Rows]:
+    def _estimator_params(self, method: str, params: Params) -> Params:
         if get_config()["enable_metadata_routing"]:
             return process_routing(self, method, **params)["estimator"][method]
         if method == "fit" and "sample_weight" in params:
             _check_takes_weights(self.estimator)
         return params
 
-    def _fit_rows(
-        self,
-        estimator: Estimator,
-        sampler: Estimator | None,
-        X: Rows,
-        y: Rows,
-        params: Mapping[str, Rows],
-    ) -> Self:
-        estimator.fit(X, y, **self._estimator_params("fit", params))
+    def _fit_rows(self, rows: TrainingRows) -> None:
+        parts = _seeded_copy(self, self.random_state)
+        sampler, rows = _resample(parts, rows)
+        self._fit_estimator(parts.estimator, sampler, rows)
+
+    def _fit_estimator(
+        self, estimator: Estimator, sampler: Estimator | None, rows: TrainingRows
+    ) -> None:
+        fit_model(estimator, rows.passed_on(partial(self._estimator_params, "fit")))
         self.sampler_, self.estimator_ = sampler, estimator
-        return self
 
 
-def resample_for(model: ResampledClassifier, X: Rows, y: Rows, **fit_params: Rows) -> Resampled:
-    """Do the half of `fit` that models with the same sampler and seed have in common.
-
-    Parameters
-    ----------
-    model : ResampledClassifier
-        It stays as it is, and its estimator has no bearing on the result.
-    X, y, **fit_params
-        As for `fit`.
-
-    Returns
-    -------
-    sampler, X, y, params
-        The fitted sampler, its rows and labels, and the fit parameters for those rows.
-    """
-    # Both halves draw from a copy of a generator, and so get the one seed that `fit` draws.
-    return _resample(_seeded_copy(model, deepcopy(model.random_state)), X, y, fit_params)
+def resample_for(model: ResampledClassifier, rows: SomeRows) -> tuple[Estimator | None, SomeRows]:
+    """Do the half of `fit` that trials can share. Return the fitted sampler, and its rows."""
+    return _resample(_parts_of(model), rows)
 
 
 def fit_resampled(
-    model: ResampledClassifier,
-    sampler: Estimator | None,
-    X: Rows,
-    y: Rows,
-    params: Mapping[str, Rows],
+    model: ResampledClassifier, sampler: Estimator | None, rows: TrainingRows
 ) -> None:
-    """Do the other half of `fit`.
+    """Do the other half of `fit`, from what `resample_for` returned."""
+    model._fit_estimator(_parts_of(model).estimator, sampler, rows)
 
-    Parameters
-    ----------
-    model : ResampledClassifier
-        It is fitted in place.
-    sampler, X, y, params
-        What `resample_for` returned.
+
+def stopping_network(model: Estimator) -> StoppingNetwork | None:
+    """Return the network that ends a model, seeded as for its fit, if it stops early."""
+    if is_stepwise(model):
+        return stopping_network(model.steps[-1][1])
+    if type(model) is ResampledClassifier:
+        if stopping_network(model.estimator) is None:
+            return None  # without the cost of a copy
+        return stopping_network(_parts_of(model).estimator)
+    # Other libraries' estimators keep their own ways, so that they score as they do elsewhere.
+    if hasattr(model, "_choose_validation_rows"):
+        network = cast(StoppingNetwork, model)
+        return network if network.early_stopping else None
+    return None
+
+
+def hold_out(model: Estimator, step: object, rows: SomeRows) -> SomeRows:
+    """Set the validation rows of a model's network aside, if the next `step` would spoil them.
+
+    Taken after a sampler, they would resemble training rows, and reward learning by heart.
     """
-    estimator = _seeded_copy(model, deepcopy(model.random_state)).estimator
-    model._fit_rows(estimator, sampler, X, y, params)
+    if rows.validation is not None or not is_remedy(step):
+        return rows
+    network = stopping_network(model)
+    if network is None:
+        return rows
+    params = _network_params(model, rows.params)
+    if params.get("X_val") is not None:
+        return rows
+    weights = rows.trail.carry(params).get("sample_weight")
+    return rows.holding_out(network._choose_validation_rows(rows.X, rows.y, weights))
+
+
+def fit_model(model: Estimator, rows: TrainingRows) -> None:
+    """Call `fit`, or go step by step where validation rows have to reach a network."""
+    network = stopping_network(model)
+    if network is None:
+        data = [rows.X] if rows.y is None else [rows.X, rows.y]
+        model.fit(*data, **rows.params)
+    elif type(model) is ResampledClassifier:
+        model._fit_rows(rows)
+    elif is_stepwise(model):
+        for name, step in model.steps[:-1]:
+            rows = fit_step(model, name, step, hold_out(model, step, rows))
+        fit_model(model.steps[-1][1], for_last_step(model, rows))
+    elif rows.validation is None:
+        model.fit(rows.X, rows.y, **rows.params)
+    else:
+        held = rows.validation
+        validation = {"X_val": held.X, "y_val": held.y}
+        if "sample_weight" in held.params:
+            validation["sample_weight_val"] = held.params["sample_weight"]
+        network._fit_after_sampler(rows.X, rows.y, {**rows.params, **validation})
+
+
+def _network_params(model: Estimator, params: Params) -> Params:
+    """Return those of a model's fit parameters that reach the network at its end."""
+    if is_stepwise(model):
+        return _network_params(model.steps[-1][1], last_step_params(model, params))
+    if isinstance(model, ResampledClassifier):
+        return _network_params(model.estimator, model._estimator_params("fit", params))
+    return params
+
+
+def _parts_of(model: ResampledClassifier) -> ResampledClassifier:
+    """Return the seeded copy that `fit` would make, without using up a generator's next seed."""
+    return _seeded_copy(model, deepcopy(model.random_state))
 
 
 def _seeded_copy(model: ResampledClassifier, random_state: RandomState) -> ResampledClassifier:
@@ -188,22 +250,25 @@ def _seeded_copy(model: ResampledClassifier, random_state: RandomState) -> Resam
     return parts
 
 
-def _resample(parts: Estimator, X: Rows, y: Rows, params: Mapping[str, Rows]) -> Resampled:
-    labels = column_or_1d(y, warn=True)
+def _resample(parts: ResampledClassifier, rows: SomeRows) -> tuple[Estimator | None, SomeRows]:
+    labels = column_or_1d(rows.y, warn=True)
     assert_all_finite(labels, input_name="y")
-    encode_labels(y)  # for its errors: a NaN among strings is by now the class "nan"
-    params = dict(params)
-    if (weights := params.pop("sample_weight", None)) is not None:
+    encode_labels(rows.y)  # for its errors: a NaN among strings is by now the class "nan"
+    params = dict(rows.params)
+    weights = params.pop("sample_weight", None)
+    if weights is not None:
         params["sample_weight"] = check_sample_weight(weights, len(labels))
+    rows = replace(rows, y=labels, params=params)
     if is_skipped(parts.sampler):
-        return None, X, labels, params
-    check_sampler(parts.sampler)
+        return None, rows
+    sampler = check_sampler(parts.sampler)
+    rows = hold_out(parts, sampler, rows)
     requested = {}
     if params and get_config()["enable_metadata_routing"]:
         routed = _sampler_router(parts).route_params(caller="fit", params=params)
-        requested = routed["sampler"]["fit_resample"]
-    X, kept_labels = resample(parts.sampler, X, labels, **requested)
-    return parts.sampler, X, kept_labels, RowTrail(len(labels)).after(parts.sampler).carry(params)
+        requested = rows.trail.carry(routed["sampler"]["fit_resample"])
+    X, y = resample(sampler, rows.X, rows.y, **requested)
+    return sampler, replace(rows, X=X, y=y, trail=rows.trail.after(sampler))
 
 
 def _sampler_router(model: Estimator) -> MetadataRouter:

@@ -1,5 +1,8 @@
 """What a given sampler does with the rows that it gets."""
 
+from collections.abc import Mapping
+from typing import cast
+
 from imblearn.base import BaseSampler
 from imblearn.combine import SMOTEENN, SMOTETomek
 from imblearn.over_sampling import SMOTEN, RandomOverSampler
@@ -8,6 +11,7 @@ from imblearn.pipeline import Pipeline
 from imblearn.under_sampling import ClusterCentroids, RandomUnderSampler
 from imblearn.under_sampling.base import BaseCleaningSampler, BaseUnderSampler
 
+from imbalance_sk._types import Estimator
 from imbalance_sk.sampling._ratio import RatioSubsampler
 
 
@@ -39,11 +43,27 @@ def is_skipped(step: object) -> bool:
     return step is None or (isinstance(step, str) and step == "passthrough")
 
 
-def check_sampler(sampler: object) -> None:
+def check_sampler(sampler: object) -> Estimator:
     if not is_sampler(sampler):
         raise TypeError(
             f"sampler must be an object with fit_resample, such as SMOTE(), got {sampler!r}."
         )
+    return cast(Estimator, sampler)
+
+
+def is_remedy(step: object) -> bool:
+    """Tell a sampler that treats imbalance from one that thins the data to given class sizes.
+
+    Thinning stands for a smaller data set, so the rows that it drops must serve no purpose.
+    """
+    if not is_sampler(step):
+        return False
+    sampler = getattr(step, "sampler", step)  # that of an `ImageSampler`
+    if isinstance(sampler, RatioSubsampler):
+        return sampler.counts is None and sampler.profile == "cap"
+    if isinstance(sampler, RandomUnderSampler):
+        return not isinstance(sampler.sampling_strategy, Mapping)
+    return True
 
 
 def ignores_features(sampler: object) -> bool:

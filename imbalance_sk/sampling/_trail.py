@@ -36,63 +36,35 @@ class RowTrail:
     synthesiser: str | None = None
 
     def after(self, sampler: object) -> Self:
-        """Return the trail one sampler further.
-
-        Parameters
-        ----------
-        sampler : fitted sampler
-
-        Returns
-        -------
-        RowTrail
-        """
+        """Return the trail of the rows that a fitted sampler gave."""
         if self.synthesiser:
             return self
-        kept = source_rows(sampler)
+        kept = getattr(sampler, "sample_indices_", None)
         if kept is None:
             return replace(self, origins=None, synthesiser=repr(sampler))
-        return replace(self, origins=kept if self.origins is None else self.origins[kept])
+        return self.keeping(kept)
+
+    def keeping(self, kept: np.ndarray) -> Self:
+        """Return the trail of the present rows at the positions `kept`."""
+        if self.origins is None:
+            return replace(self, origins=kept)
+        return replace(self, origins=self.origins[kept])
 
     def carry(self, params: Mapping[str, Rows]) -> dict[str, Rows]:
-        """Return fit parameters for the present rows.
-
-        Parameters
-        ----------
-        params : dict
-            Fit parameters for the given rows.
-
-        Returns
-        -------
-        dict
-            Values with one entry a row follow the picked rows. The others are as given.
-
-        Raises
-        ------
-        ValueError
-            If a value has one entry a row, and a sampler has made new rows.
-        """
+        """Return fit parameters for the present rows, from those for the given rows."""
         by_row = [
             name
             for name, value in params.items()
             if has_rows(value, self.n_given) and not _is_validation_data(name)
         ]
         if by_row and self.synthesiser:
-            raise lost_rows_error(by_row[0], self.synthesiser)
+            raise ValueError(
+                f"{by_row[0]} cannot follow the rows through {self.synthesiser}, which makes new "
+                "ones. Use class_weight, or a sampler that only picks rows."
+            )
         if self.origins is None:
             return dict(params)
         return {**params, **{name: take_rows(params[name], self.origins) for name in by_row}}
-
-
-def lost_rows_error(argument: str, sampler: str) -> ValueError:
-    return ValueError(
-        f"{argument} cannot follow the rows through {sampler}, which makes new ones. "
-        "Use class_weight, or a sampler that only picks rows."
-    )
-
-
-def source_rows(sampler: object) -> np.ndarray | None:
-    """Return the positions of the rows that a fitted sampler gave, or None if it made new ones."""
-    return getattr(sampler, "sample_indices_", None)
 
 
 def _is_validation_data(name: str) -> bool:

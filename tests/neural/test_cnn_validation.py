@@ -18,7 +18,7 @@ from skorch.callbacks import (
 )
 from test_cnn import Recorder, tiny
 
-from imbalance_sk import ResampledClassifier, g_mean_score, g_mean_scorer
+from imbalance_sk import g_mean_score, g_mean_scorer
 
 
 class Split(Callback):
@@ -121,8 +121,9 @@ def test_the_holdout_is_stratified_and_teaches_nothing(table):
 
 def test_an_oversamplers_copies_stay_on_one_side(table):
     sampler = RandomOverSampler(random_state=0)
-    model = ResampledClassifier(sampler, tiny(early_stopping=True, callbacks=[Split()])).fit(*table)
-    split, sources = model.estimator_.callbacks[0], model.sampler_.sample_indices_
+    split = Split()
+    tiny(early_stopping=True, callbacks=[split]).fit(*sampler.fit_resample(*table))
+    sources = sampler.sample_indices_
     assert len(set(sources[split.valid])) < len(split.valid)
     assert not set(sources[split.train]) & set(sources[split.valid])
 

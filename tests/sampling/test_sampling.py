@@ -33,7 +33,9 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from imbalance_sk import ImageSampler, RatioSubsampler, ResampledClassifier
 from imbalance_sk.exceptions import SamplingWarning
-from imbalance_sk.sampling import RowTrail, check_integer_input, fit_resampled, resample_for
+from imbalance_sk.sampling import RowTrail, check_integer_input
+from imbalance_sk.sampling._classifier import fit_resampled, resample_for
+from imbalance_sk.sampling._pipelines import TrainingRows
 
 TABLES = {"pandas": pd.DataFrame, "polars": pl.from_pandas, "pyarrow": pa.table}
 each_table = pytest.mark.parametrize("convert", TABLES.values(), ids=TABLES)
@@ -467,7 +469,8 @@ def test_the_halves_of_fit_share_rows_between_estimators(seed, table):
     weights = np.abs(X[:, 0])
     other = ResampledClassifier(RandomUnderSampler(), KNeighborsClassifier(), random_state=seed(3))
     halves, whole = (clone(other).set_params(estimator=Probe()) for _ in range(2))
-    fit_resampled(halves, *resample_for(other, X, y, sample_weight=weights))
+    rows = TrainingRows(X, y, {"sample_weight": weights}, RowTrail(len(y)))
+    fit_resampled(halves, *resample_for(other, rows))
     whole.fit(X, y, weights)
     np.testing.assert_array_equal(halves.estimator_.weights_, whole.estimator_.weights_)
     np.testing.assert_array_equal(halves.estimator_.model_.theta_, whole.estimator_.model_.theta_)
