@@ -30,9 +30,9 @@ from imbalance_sk.analysis._threshold_verdict import ThresholdVerdict, judge_thr
 from imbalance_sk.analysis._thresholds import flagged_class
 from imbalance_sk.analysis._tuning import tuned
 from imbalance_sk.exceptions import AnovaWarning
-from imbalance_sk.metrics import AtTarget, MetricArgument, class_report_of_matrix
+from imbalance_sk.metrics import AtTarget, MetricArgument, class_report_of_matrix, metric_as_data
 from imbalance_sk.stats import FactorialAnova
-from imbalance_sk.trials import Record
+from imbalance_sk.trials import Record, Tuning
 
 _ROUNDING = 1e-12
 
@@ -70,8 +70,7 @@ class Results:
             return self.findings if is_primary else Findings(self._comparison, metric)
         if threshold == "tune" and metric is self._tuned_for:
             return Findings(self._comparison, metric)
-        untuned = replace(self.record, thresholds={})
-        return Findings(Comparison(untuned, metric if threshold == "tune" else None), metric)
+        return Findings(Comparison(self.record, metric if threshold == "tune" else None), metric)
 
     def analyze(
         self,
@@ -182,6 +181,21 @@ class Results:
     def thresholds(self) -> Mapping[int, tuple[float, ...]]:
         """By candidate, its tuned threshold for each part of the rows, and last for new rows."""
         return self.all_trials.thresholds
+
+    def record_for_readers(self) -> Record:
+        """Add what came of tuning with the user's own scorers, whose code no journal holds."""
+        own = [m for m in self.setup.metrics.values() if m.reads_labels and not metric_as_data(m)]
+        if self._tuned_for is None or not own:
+            return self.record
+        tunings = []
+        for comparison in dict.fromkeys([self._comparison, self._comparison.planned]):
+            by_metric = study_scores(comparison.record, own)
+            scores = {
+                trial.id: {name: float(column[i]) for name, column in by_metric.items()}
+                for i, trial in enumerate(comparison.record.trials)
+            }
+            tunings.append(Tuning(comparison.record.thresholds, scores))
+        return replace(self.record, tunings=tuple(tunings))
 
     @property
     def threshold(self) -> float | None:

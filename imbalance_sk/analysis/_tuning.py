@@ -1,5 +1,6 @@
 """Each candidate at its own best threshold, with no row labelled at one that it helped to pick."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +10,7 @@ from imbalance_sk.analysis._pooling import Pooled
 from imbalance_sk.analysis._thresholds import N_PARTS, Thresholds
 from imbalance_sk.analysis._units import dealt, unit_strata
 from imbalance_sk.metrics import AtTarget, Metric, MissingPredictionsError, Predictions
-from imbalance_sk.trials import Record, Setup, Trial
+from imbalance_sk.trials import Record, Setup, Trial, Tuning
 
 # Splits serve as parts where each leaves about two thirds of the rows to choose its threshold.
 _LARGEST_PART = 0.36
@@ -42,10 +43,10 @@ def tuned(record: Record, metric: Metric) -> Record:
 
     Its `thresholds` hold those, by candidate, and last the one that all rows choose.
     """
-    setup = record.setup
-    if not record.thresholds:
+    setup, stored = record.setup, _stored_tuning(record, metric)
+    if not stored.thresholds:
         check_tunable(setup, metric)
-    thresholds, relabelled = dict(record.thresholds), {}
+    thresholds, relabelled = dict(stored.thresholds), {}
     for candidate in range(len(record.candidates)):
         trials = record.finished_trials_of(candidate)
         if not trials:
@@ -63,9 +64,18 @@ def tuned(record: Record, metric: Metric) -> Record:
         labels = options.labels(np.array(thresholds[candidate])[parts])
         ends = np.cumsum(np.bincount(pooled.trial_of))
         for trial, own_labels in zip(trials, np.split(labels, ends[:-1]), strict=True):
-            relabelled[trial.id] = _with_labels(setup, trial, own_labels)
+            known = stored.scores.get(trial.id, {})
+            relabelled[trial.id] = _with_labels(setup, trial, own_labels, known)
     all_trials = tuple(relabelled.get(trial.id, trial) for trial in record.trials)
     return replace(record, trials=all_trials, thresholds=thresholds)
+
+
+def _stored_tuning(record: Record, metric: Metric) -> Tuning:
+    if metric is record.setup.metrics.get(record.setup.tuned_for or ""):
+        for tuning in record.tunings:
+            if tuning.scores.keys() == {trial.id for trial in record.trials}:
+                return tuning
+    return Tuning({}, {})
 
 
 def _parts(pooled: Pooled, splits: np.ndarray) -> np.ndarray:
@@ -99,12 +109,15 @@ class _Relabelled:
         return replace(self.original.load(), labels=self.labels)
 
 
-def _with_labels(setup: Setup, trial: Trial, labels: np.ndarray) -> Trial:
+def _with_labels(
+    setup: Setup, trial: Trial, labels: np.ndarray, known: Mapping[str, float]
+) -> Trial:
     assert setup.truth is not None
     truth = setup.truth.take(setup.tests[trial.id.split])
     stale = {name for name, metric in setup.metrics.items() if metric.reads_labels}
+    scores = {name: score for name, score in trial.scores.items() if name not in stale}
     return replace(
         trial.with_predictions(Predictions(labels), truth),
-        scores={name: score for name, score in trial.scores.items() if name not in stale},
+        scores={**scores, **known},
         predictions=_Relabelled(labels, trial),
     )

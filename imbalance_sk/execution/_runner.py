@@ -82,7 +82,9 @@ class Runner:
         """Mark the study as finished, and store what a reader could not work out."""
         if self.memory is None:
             return None
-        return self.memory.describe(list(self._named), self._follow_ups, results.record)
+        return self.memory.describe(
+            list(self._named), self._follow_ups, results.record_for_readers()
+        )
 
     def _run_batch(self, batch: Batch) -> None:
         names = [name for name in batch.trials if name not in self._named]

@@ -4,7 +4,7 @@ import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,13 @@ from imbalance_sk._arguments import check_integer
 from imbalance_sk.design import Candidate
 from imbalance_sk.trials._setup import Setup
 from imbalance_sk.trials._trial import Status, Trial, TrialId
+
+
+class Tuning(NamedTuple):
+    """The thresholds that some trials chose, and what the user's own scorers then gave each."""
+
+    thresholds: Mapping[int, tuple[float, ...]]
+    scores: Mapping[TrialId, Mapping[str, float]]
 
 
 @dataclass(frozen=True)
@@ -35,7 +42,8 @@ class Record:
         The refitted winner's scores on held-out rows.
     thresholds : mapping
         By candidate, the tuned threshold for each part of the rows, and last that for new rows.
-        They are given only where the metric that chose them is no longer at hand.
+    tunings : tuple of Tuning
+        Those of all trials, and of the planned ones, where the user's scorers are not at hand.
     """
 
     setup: Setup
@@ -47,6 +55,7 @@ class Record:
     chosen: int | None = None
     evaluation: pd.DataFrame | None = None
     thresholds: Mapping[int, tuple[float, ...]] = field(default_factory=dict)
+    tunings: tuple[Tuning, ...] = ()
 
     @classmethod
     def of(

@@ -227,3 +227,21 @@ def test_an_evaluation_is_kept(binary, journal):
     assert Study.from_journal(journal).summary() == search.summary()
     shutil.rmtree(f"{journal}.data")
     pd.testing.assert_frame_equal(search.evaluate(X[200:], y[200:]), table)
+
+
+@pytest.mark.parametrize("settings", [{"refit": "f3"}, {"refit": "f1_macro", "max_trials": 15}])
+@pytest.mark.parametrize("data", ["binary", "table"])
+def test_a_study_tuned_with_your_own_scorer_reloads_tuned(settings, data, journal, request):
+    own = make_scorer(fbeta_score, beta=3, average="macro", zero_division=0)
+    scoring = {"f3": own, "f1_macro": "f1_macro"}
+    search = linear(journal, scoring=scoring, threshold="tune", order=1, **settings)
+    search.fit(*request.getfixturevalue(data))
+    study = Study.from_journal(journal)
+    pd.testing.assert_frame_equal(study.results, search.results_)
+    assert study.best_index == search.best_index_
+    assert "untuned" not in study.summary()
+    for threshold in (None, "default"):
+        pd.testing.assert_frame_equal(
+            study.analyze("f3", error="replicate", threshold=threshold).table,
+            search.analyze("f3", error="replicate", threshold=threshold).table,
+        )

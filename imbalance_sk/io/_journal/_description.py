@@ -13,7 +13,7 @@ from imbalance_sk._files import write_whole
 from imbalance_sk.exceptions import JournalWarning
 from imbalance_sk.io._journal._lines import FORMAT_VERSION, scores_as_json, scores_from_json
 from imbalance_sk.io._journal._setup import value_as_json, value_from_json
-from imbalance_sk.trials import Record, TrialId
+from imbalance_sk.trials import Record, TrialId, Tuning
 
 
 class Roster(NamedTuple):
@@ -43,7 +43,7 @@ class Description(NamedTuple):
     roster: Roster
     is_finished: bool
     chosen: int | None
-    thresholds: Mapping[int, tuple[float, ...]]
+    tunings: tuple[Tuning, ...]
     evaluation: pd.DataFrame | None
 
 
@@ -81,18 +81,25 @@ def description_of(
                 messages[i] = message
         place = positions[name.candidate], name.split, name.repeat
         trials.append([*place, name in roster.follow_ups, address, scores])
-    fields = {
+    fields: dict[str, object] = {
         "version": FORMAT_VERSION,
         "started": started,
         "finished": finished is not None,
         "chosen": finished and finished.chosen,
-        "thresholds": value_as_json(dict(finished.thresholds) if finished else {}),
         "setup": setup,
         "scoring_keys": roster.scoring_keys,
         "candidates": list(positions),
         "trials": trials,
         "messages": messages,
     }
+    if finished is not None and finished.tunings:
+        fields["tunings"] = [
+            {
+                "thresholds": value_as_json(dict(tuning.thresholds)),
+                "scores": value_as_json([tuning.scores.get(name) for name in roster.addresses]),
+            }
+            for tuning in finished.tunings
+        ]
     return _as_text(fields)
 
 
@@ -104,20 +111,26 @@ def read_description(content: bytes) -> Description:
     """Raise ValueError for a damaged file."""
     try:
         fields = json.loads(content)
-        evaluation = None
+        roster, evaluation = _roster_of(fields), None
         if "evaluation" in fields:
             evaluation = pd.DataFrame(value_from_json(fields["evaluation"])).rename_axis("metric")
         return Description(
             fields["started"],
             fields["setup"],
-            _roster_of(fields),
+            roster,
             fields["finished"],
             fields["chosen"],
-            value_from_json(fields.get("thresholds")) or {},
+            tuple(_tuning_of(stored, roster) for stored in fields.get("tunings", ())),
             evaluation,
         )
     except (LookupError, TypeError) as error:
         raise ValueError(repr(error)) from error
+
+
+def _tuning_of(stored: Mapping[str, Any], roster: Roster) -> Tuning:
+    by_trial = zip(roster.addresses, value_from_json(stored["scores"]), strict=True)
+    scores = {name: found for name, found in by_trial if found is not None}
+    return Tuning(value_from_json(stored["thresholds"]), scores)
 
 
 def _roster_of(fields: Mapping[str, Any]) -> Roster:

@@ -137,10 +137,11 @@ def _described_record(
     if notes:
         error = "auto" if setup.error == "rows" else setup.error
         setup = replace(setup, notes=(*setup.notes, *notes), tuned_for=None, error=error)
-    if setup.tuned_for and setup.metrics[setup.tuned_for].needs_model:
-        note = "Its thresholds were tuned by a scorer that no journal holds: scores are untuned."
-        setup = replace(setup, notes=(*setup.notes, note), tuned_for=None)
     is_partial = not study.is_finished or len(trials) < len(roster.addresses)
+    tunings = () if is_partial else study.tunings
+    if setup.tuned_for and setup.metrics[setup.tuned_for].needs_model and not tunings:
+        note = "The journal lacks the thresholds that your own scorer picks: scores are untuned."
+        setup = replace(setup, notes=(*setup.notes, note), tuned_for=None)
     named = list(roster.addresses)
     record = Record.of(setup, named, trials, roster.follow_ups, is_partial=is_partial)
-    return replace(record, chosen=study.chosen, evaluation=study.evaluation)
+    return replace(record, chosen=study.chosen, evaluation=study.evaluation, tunings=tunings)
