@@ -26,9 +26,11 @@ class Scheme:
 
     @property
     def is_budgeted(self) -> bool:
+        """Whether a schedule left trials out on purpose, which the summary then reports."""
         return not (self.is_complete or self.is_imported)
 
 
+# For the importers, and for journals that hold only a scheme's name. A schedule makes its own.
 SCHEMES = {
     "full": Scheme("full", is_complete=True),
     "fractional": Scheme("fractional", is_complete=True),

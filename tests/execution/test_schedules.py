@@ -10,7 +10,7 @@ from probes import Probe
 from sklearn.base import BaseEstimator
 from sklearn.model_selection import KFold
 
-from imbalance_sk import FactorialSearchCV
+from imbalance_sk import FactorialSearchCV, Study
 from imbalance_sk.design import Grid
 from imbalance_sk.execution import Batch, Schedule
 from imbalance_sk.model_selection import _search
@@ -77,6 +77,7 @@ def test_a_new_schedule_needs_only_its_class_and_the_place_that_picks_it(
     assert search.best_params_ == {"width": 8, "noise": 0}
     assert len(search.analysis_.residuals) == 12
     assert "left out 15 of the grid's 30 trials" in words(search)
+    assert Study.from_journal(journal).summary() == search.summary()
 
 
 @pytest.mark.parametrize(

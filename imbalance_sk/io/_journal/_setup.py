@@ -4,6 +4,7 @@ import hashlib
 import io
 import math
 from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from imbalance_sk._files import write_whole
 from imbalance_sk.design import Factor, Grid
 from imbalance_sk.io._journal._lines import label_as_json
 from imbalance_sk.metrics import Truth, metric_as_data, metric_from_data
-from imbalance_sk.trials import SCHEMES, Setup
+from imbalance_sk.trials import SCHEMES, Scheme, Setup
 
 _PLAIN_FIELDS = (
     *("primary", "n_splits", "n_repeats", "overlap", "minority_is_named", "tuned_for"),
@@ -75,6 +76,7 @@ def setup_as_json(setup: Setup, rows_file: str | None) -> dict[str, object]:
     return {
         **{name: getattr(setup, name) for name in _PLAIN_FIELDS},
         "kind": setup.scheme.name,
+        "scheme": asdict(setup.scheme),
         "error_score": label_as_json(float(setup.error_score)),
         "notes": setup.notes,
         "factors": factors,
@@ -116,10 +118,12 @@ def setup_from_json(fields: Mapping[str, Any], arrays: Mapping[str, np.ndarray] 
     )
     products = tuple(tuple(map(tuple, product)) for product in fields["products"])
     metrics = {m["name"]: metric_from_data(m["metric"]).named(m["name"]) for m in fields["metrics"]}
+    # Older descriptions name their scheme, and do not hold its traits.
+    scheme = Scheme(**fields["scheme"]) if "scheme" in fields else SCHEMES[fields["kind"]]
     return Setup(
         Grid(factors, products),
         metrics,
-        scheme=SCHEMES[fields["kind"]],
+        scheme=scheme,
         truth=truth,
         tests=tuple(tests),
         training=training,
