@@ -14,7 +14,7 @@ from sklearn import model_selection
 
 from imbalance_sk import cost_scorer
 from imbalance_sk.design import Grid
-from imbalance_sk.execution import spread_size, spread_trials
+from imbalance_sk.execution._budget import _spread_size, spread_trials
 from imbalance_sk.metrics import Confusion, Predictions, Truth, metric_for
 from imbalance_sk.study import Study
 from imbalance_sk.trials import SCHEMES, Record, Setup, Status, Trial, TrialId
@@ -225,7 +225,7 @@ def draw_study(scenario, seed, *, lead=0.0, n_stuck=0):
     slots = list(itertools.product(range(len(splits)), range(scenario.n_seeds)))
     names = [TrialId(candidate, *slot) for candidate in candidates for slot in slots]
     if scenario.budget:
-        size = spread_size(setup, len(names) // 5)
+        size = _spread_size(setup, len(names) // 5)
         names = list(itertools.islice(spread_trials(setup, rng.permutation(codes)), size))
 
     position, trials = {candidate: i for i, candidate in enumerate(candidates)}, []
