@@ -26,8 +26,8 @@ _TRAINING_SHARE = 0.5
 # Where rows are tested again after other training rows, the share of their influence that changes
 # shows how much the training rows matter. From this share on, R1 counts wholly.
 _FULLY_UNSTABLE = 0.3
-# Even a learner that looks stable on these rows would differ on others.
-_LEAST_SHARE_OF_R1 = 0.2
+# Splits share most training rows, so what those do to a stable learner hardly shows between them.
+_LEAST_SHARE_OF_R1 = 0.5
 # Candidates often differ in a factor that changes nothing, and then repeat each other's noise. So
 # the pooled E has fewer degrees of freedom than there are scores.
 _INDEPENDENT_SHARE = 0.5
