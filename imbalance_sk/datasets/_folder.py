@@ -17,8 +17,12 @@ _MOST_NAMES = 5
 
 
 def load_image_folder(
-    path: str | PathLike[str], size: int | tuple[int, int] = 32, *, mode: str = "auto"
-) -> tuple[np.ndarray, np.ndarray]:
+    path: str | PathLike[str],
+    size: int | tuple[int, int] = 32,
+    *,
+    mode: str = "auto",
+    return_paths: bool = False,
+) -> tuple[np.ndarray, ...]:
     """Load every image below `path`, labelled with the name of its top-level subfolder.
 
     Images are turned upright by their EXIF tag, laid on white where transparent, and stretched
@@ -31,12 +35,16 @@ def load_image_folder(
     size : int or (height, width), default=32
     mode : {"auto", "grey", "rgb"}, default="auto"
         "auto" is grey only if every file is. Name a mode to make two folders match.
+    return_paths : bool, default=False
+        Also return each row's file, by which a table of patients or sources can be joined.
 
     Returns
     -------
     X : ndarray of shape (n, height, width) or (n, height, width, 3)
         uint8, or uint16 if the files have more than 8 bits. Rows are in path order.
     y : ndarray of str, shape (n,)
+    paths : ndarray of str, shape (n,)
+        Only with `return_paths`. Each begins with `path`, so that it can be opened.
 
     Raises
     ------
@@ -45,6 +53,7 @@ def load_image_folder(
         one faithfully.
     """
     check_option("mode", mode, ("auto", "grey", "rgb"))
+    check_option("return_paths", return_paths, (True, False))
     sides = [check_integer("size", n) for n in np.ravel(size).tolist()]
     if len(sides) not in (1, 2):
         raise ValueError(f"size must be one integer or (height, width), got {size!r}.")
@@ -52,8 +61,9 @@ def load_image_folder(
     folders = class_folders(root)
     labels = {file: name_of(folder) for folder in folders for file in leaves(folder)}
     files = [file for file in labels if not is_hidden(file)]
+    height, width = sides[0], sides[-1]
     with ThreadPoolExecutor() as pool:
-        found = pool.map(PictureReader((sides[-1], sides[0]), grey=mode == "grey"), files)
+        found = pool.map(PictureReader((width, height), grey=mode == "grey"), files)
         pictures = {file: picture for file, picture in zip(files, found, strict=True) if picture}
 
     beside = [entry for entry in entries(root) if entry not in folders]
@@ -65,14 +75,18 @@ def load_image_folder(
     }
     note = f"Left out of {root}: {_listed(left_out, root)}." if any(left_out.values()) else ""
     y = [labels[file] for file in pictures]
-    if empty := sorted(set(map(name_of, folders)) - set(y)):
+    empty = sorted(set(map(name_of, folders)) - set(y))
+    if empty:
         raise ValueError(
             f"The class folders {empty} in {root} hold no images. Fill or move them. {note}".strip()
         )
     _check_one_depth(pictures, root)
     if note:
         warnings.warn(note, stacklevel=2)
-    return _stacked([picture.pixels for picture in pictures.values()], mode), np.array(y)
+    X = _stacked([picture.pixels for picture in pictures.values()], mode)
+    if return_paths:
+        return X, np.array(y), np.array([str(file) for file in pictures])
+    return X, np.array(y)
 
 
 def _check_one_depth(pictures: Mapping[Path, Picture], root: Path) -> None:

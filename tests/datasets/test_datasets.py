@@ -367,3 +367,16 @@ def test_a_mix_of_depths_is_refused(bits, tmp_path):
     save(Image.new("I;16", (1, 1), 4095), tmp_path / "b" / "scan.png")
     with pytest.raises(ValueError, match=rf"{bits} bits \(a/other.tif\); 16 bits \(b/scan.png\)"):
         load_image_folder(tmp_path)
+
+
+def test_paths_name_the_file_of_each_row(tmp_path):
+    shades = {"b/10.png": 10, "a/deep/9.png": 20, "b/9.png": 30, "a/Z.png": 40}
+    for name, shade in shades.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        Image.new("L", (4, 4), shade).save(tmp_path / name)
+    (tmp_path / "a" / "notes.txt").write_text("not an image")
+    with pytest.warns(UserWarning, match="notes.txt"):
+        X, y, paths = load_image_folder(tmp_path, size=2, return_paths=True)
+    names = [Path(path).relative_to(tmp_path).as_posix() for path in paths]
+    assert dict(zip(names, X[:, 0, 0], strict=True)) == shades
+    assert y.tolist() == [name[0] for name in names]
