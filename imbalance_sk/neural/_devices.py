@@ -8,7 +8,7 @@ import threading
 import torch
 
 from imbalance_sk._runtime import note_runtime
-from imbalance_sk._threads import thread_budget
+from imbalance_sk._threads import seat, thread_budget
 
 PRECISIONS = ("auto", "float32", "bfloat16")
 # For devices that do not report their free memory.
@@ -45,12 +45,21 @@ def is_present(device: torch.device) -> bool:
 
 
 def _own_gpu() -> int:
-    """Deal the GPUs out to workers, whose pools number them from 1 in their names."""
+    """Deal the GPUs out to the workers of this machine."""
+    number = _worker_number()
+    if number is None:
+        return torch.accelerator.current_device_index()
+    return number % torch.accelerator.device_count()
+
+
+def _worker_number() -> int | None:
+    if seat.get() is not None:
+        return seat.get()
+    # joblib's pools number their workers from 1, in the names of the threads or processes.
     in_thread_pool = thread_budget.get() is not None and multiprocessing.parent_process() is None
     worker = threading.current_thread() if in_thread_pool else multiprocessing.current_process()
-    if number := re.search(r"-(\d+)", worker.name):
-        return (int(number[1]) - 1) % torch.accelerator.device_count()
-    return torch.accelerator.current_device_index()
+    match = re.search(r"-(\d+)", worker.name)
+    return int(match[1]) - 1 if match else None
 
 
 def bytes_for_data(device: torch.device) -> float:

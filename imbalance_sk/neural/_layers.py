@@ -1,5 +1,6 @@
 """Layers that compute what torch's do, but faster or more safely for short fits."""
 
+import math
 from typing import Any
 
 import torch
@@ -7,6 +8,12 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from imbalance_sk.neural._winograd import WinogradConvolution, Workspace, active_workspace, pays_off
+
+_N_SHORTS = 2**16
+# torch's default share of a new batch in the running statistics.
+_MOMENTUM = 0.1
+# With fewer channels, the threads' channels-last sums share a cache line and stall.
+_CHANNELS_A_CACHE_LINE = 16
 
 
 class Convolution(nn.Conv2d):
@@ -104,32 +111,42 @@ class BatchNorm(nn.BatchNorm2d):
     n_updates = 0
 
     def forward(self, input: Tensor) -> Tensor:
+        # One value a channel has no variance to learn from.
         learn = self.training and input.numel() > input.shape[1]
-        self.n_updates += learn
-        momentum = max(0.1, 1 / max(self.n_updates, 1))
+        if learn:
+            self.n_updates += 1
+        # The first batches count equally, as in a plain mean.
+        momentum = max(_MOMENTUM, 1 / max(self.n_updates, 1))
         state = self.running_mean, self.running_var, self.weight, self.bias
-        if not (learn and input.is_cpu and input.ndim == 4 and input.shape[1] < 16):
+        is_narrow_map = input.ndim == 4 and input.shape[1] < _CHANNELS_A_CACHE_LINE
+        if not (learn and input.is_cpu and is_narrow_map):
             return F.batch_norm(input, *state, learn, momentum)
-        # With few channels, the threads' channels-last sums share a cache line and stall.
         planes = _Relayout.apply(input, torch.channels_last, torch.contiguous_format)
         planes = F.batch_norm(planes, *state, learn, momentum)
         return _Relayout.apply(planes, torch.contiguous_format, torch.channels_last)
 
 
 class Dropout(nn.Dropout):
-    """Dropout that spends 16 random bits on a unit, drawn from the fit's own generator."""
+    """Dropout that draws from the fit's own generator."""
 
     generator: torch.Generator | None = None
 
     def forward(self, input: Tensor) -> Tensor:
         if not self.training:
             return input
-        words = torch.empty((input.numel() + 3) // 4, dtype=torch.int64, device=input.device)
-        draws = words.random_(-(2**63), None, generator=self.generator).view(torch.int16)
-        n_dropped = min(round(self.p * 2**16), 2**16 - 1)
+        # The rate is rounded to a whole number of the values that 16 bits can take.
+        n_dropped = min(round(self.p * _N_SHORTS), _N_SHORTS - 1)
+        n_kept = _N_SHORTS - n_dropped
         mask = torch.empty_like(input)
-        mask.copy_(draws.as_strided(mask.shape, mask.stride()).ge_(n_dropped - 2**15))
-        return input * mask.mul_(2**16 / (2**16 - n_dropped))
+        if input.is_cpu:
+            # Cutting each 64-bit draw in four is faster. Apple's GPUs cannot make such draws.
+            words = torch.empty(math.ceil(input.numel() / 4), dtype=torch.int64)
+            words.random_(torch.iinfo(torch.int64).min, None, generator=self.generator)
+            shorts = words.view(torch.int16).as_strided(mask.shape, mask.stride())
+            mask.copy_(shorts.ge_(torch.iinfo(torch.int16).min + n_dropped))
+        else:
+            mask.bernoulli_(n_kept / _N_SHORTS, generator=self.generator)
+        return input * mask.mul_(_N_SHORTS / n_kept)
 
 
 class Shortcut(nn.Sequential):

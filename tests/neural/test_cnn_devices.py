@@ -2,13 +2,14 @@
 
 import multiprocessing
 import pickle
+import threading
 from contextlib import nullcontext
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
-from joblib import Parallel, delayed
+from joblib.externals.loky import ProcessPoolExecutor
 from scipy import sparse
 from sklearn.ensemble import VotingClassifier
 from sklearn.pipeline import make_pipeline
@@ -20,7 +21,7 @@ from torch.utils._pytree import tree_leaves
 from imbalance_sk import PretrainedFeatures, ResampledClassifier
 from imbalance_sk._runtime import noting_runtime
 from imbalance_sk.execution import versions_for
-from imbalance_sk.neural import _classifier, _devices, _images, _process
+from imbalance_sk.neural import _classifier, _devices, _images, _layers, _process
 
 META = torch.device("meta")
 
@@ -153,14 +154,54 @@ def test_planning_asks_for_no_device(monkeypatch):
 
 
 def test_workers_take_turns_among_the_gpus(monkeypatch):
-    names = Parallel(2)(delayed(lambda: multiprocessing.current_process().name)() for _ in "a")
-    stem, _, number = names[0].rpartition("-")
+    with ProcessPoolExecutor(1) as pool:
+        name = pool.submit(lambda: multiprocessing.current_process().name).result()
+    stem, _, number = name.rpartition("-")
     pretend_gpus(monkeypatch, "cuda", 3)
     chosen = []
     for i in range(6):
         monkeypatch.setattr(multiprocessing.current_process(), "name", f"{stem}-{int(number) + i}")
         chosen.append(_devices.resolve_device("auto").index)
     assert sorted(chosen) == [0, 0, 1, 1, 2, 2]
+
+
+@pytest.mark.parametrize(("n_workers", "n_threads"), [(4, 1), (2, 2), (1, 4)])
+def test_dask_workers_take_one_gpu_each(n_workers, n_threads, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    from imbalance_sk.execution._dask import DaskWorkers
+
+    pretend_gpus(monkeypatch, "cuda", 4)
+    ALL_BUSY.reset()
+    chosen = {}
+    local = {"protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": None}
+    size = {"n_workers": n_workers, "threads_per_worker": n_threads}
+    with (
+        distributed.Client(processes=False, **local, **size) as client,
+        DaskWorkers(client, {}) as workers,
+    ):
+        workers.run(gpu_of_a_busy_worker, [(i, ()) for i in range(4)], chosen.__setitem__)
+    assert sorted(chosen.values()) == [0, 1, 2, 3]
+
+
+ALL_BUSY = threading.Barrier(4, timeout=60)
+
+
+def gpu_of_a_busy_worker():
+    ALL_BUSY.wait()
+    return _devices.resolve_device("auto").index
+
+
+def test_dropout_on_a_gpu_draws_no_64_bit_integers():
+    class Watching(TorchDispatchMode):
+        def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+            drawn.append((operation.overloadpacket.__name__, *args[1:2]))
+            return operation(*args, **kwargs or {})
+
+    drawn = []
+    with Watching():
+        _layers.Dropout(0.25)(torch.ones(4, 8, device=META))
+    assert "random_" not in [name for name, *_ in drawn]
+    assert ("bernoulli_", 0.75) in drawn
 
 
 def test_seeding_touches_one_gpu_only(monkeypatch):
