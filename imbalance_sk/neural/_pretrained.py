@@ -32,10 +32,11 @@ class PretrainedFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
     ----------
     model : str or path, default="facebook/dinov2-small"
         A name on the Hugging Face hub, or a folder that holds a network and its image processor
-        from `save_pretrained`. A transformer gives its first token and the mean of the others;
-        a convolutional network gives the mean of its last map.
+        from `save_pretrained`. It may be a ViT, DINO, DeiT, BEiT, I-JEPA, Swin, CLIP, SigLIP,
+        ResNet, RegNet, BiT, ConvNeXt, EfficientNet, MobileNet, MobileViT or PoolFormer.
     size : int, default=140
-        The side of the square to which images are resized. Time grows with its square.
+        The side of the square to which images are resized. Time grows with its square. It is
+        rounded up where the network needs that, as to a whole number of patches.
     max_value : float or "auto", default="auto"
         The value of white. "auto" is 255 for integers and 1 for other dtypes.
     image_shape : tuple of int, default=None
@@ -50,6 +51,8 @@ class PretrainedFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
     ----------
     network_ : torch.nn.Module
         The frozen network. A pickle holds it, and so loads without the hub.
+    size_ : int
+        `size`, after any rounding.
     n_features_in_ : int
     """
 
@@ -89,6 +92,7 @@ class PretrainedFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         """
         _, layout, _ = self._read(X)
         self.network_ = Backbone(self.model, self.size)
+        self.size_ = self.network_.size
         self.n_features_in_ = math.prod(layout.row_shape)
         return self
 

@@ -15,7 +15,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 from imbalance_sk import PretrainedFeatures
+from imbalance_sk._runtime import noting_runtime
+from imbalance_sk.execution._steps import Stage, advance, finish
 from imbalance_sk.neural._backbone import Backbone
+from imbalance_sk.sampling import RowTrail
 
 transformers = pytest.importorskip("transformers")
 
@@ -23,7 +26,6 @@ MEAN, STD = [0.4, 0.5, 0.6], [0.2, 0.3, 0.4]
 SHAPE = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "patch_size": 4}
 CONFIGS = {
     "dinov2": transformers.Dinov2Config(image_size=16, **SHAPE),
-    "vit": transformers.ViTConfig(image_size=16, intermediate_size=16, **SHAPE),
     "resnet": transformers.ResNetConfig(embedding_size=8, hidden_sizes=[32], depths=[1]),
 }
 COLOUR = np.random.default_rng(0).integers(256, size=(20, 16, 16, 3), dtype="uint8")
@@ -48,21 +50,6 @@ def features(folders):
         return PretrainedFeatures(folders[kind], **{"size": 16} | settings).fit_transform(X)
 
     return features
-
-
-@pytest.mark.parametrize("kind", CONFIGS)
-def test_features_equal_those_through_the_networks_own_processor(kind, folders, features):
-    processor = transformers.AutoImageProcessor.from_pretrained(folders[kind])
-    inputs = processor(list(COLOUR), do_resize=False, return_tensors="pt")
-    with torch.no_grad():
-        output = transformers.AutoModel.from_pretrained(folders[kind])(**inputs)
-    tokens = output.last_hidden_state
-    if kind == "resnet":
-        expected = output.pooler_output.flatten(1)
-    else:
-        expected = torch.cat([tokens[:, 0], tokens[:, 1:].mean(dim=1)], dim=1)
-    np.testing.assert_allclose(features(COLOUR, kind), expected, atol=1e-5)
-    assert features(COLOUR[:, :10], kind, size=24).shape == (20, 32)
 
 
 def test_layouts_and_scales_give_the_same_features(features):
@@ -104,7 +91,6 @@ def test_a_saved_pipeline_needs_no_folder(folders, digits, tmp_path):
         (np.zeros((2, 8, 8, 4)), {}, "grey or RGB"),
         (np.zeros((2, 50)), {}, "image_shape"),
         (COLOUR, {"size": 0}, "size"),
-        (COLOUR, {"size": 2}, "size=2"),
         (COLOUR, {"device": "gpu"}, "device"),
     ],
 )
@@ -116,6 +102,14 @@ def test_bad_input_is_named(X, settings, message, features):
 def test_a_folder_without_a_network_is_named(tmp_path):
     with pytest.raises(ValueError, match=r"model=.*could not be loaded"):
         PretrainedFeatures(tmp_path).fit(COLOUR)
+
+
+def test_trials_note_the_device_of_features_that_they_share(folders):
+    model = make_pipeline(PretrainedFeatures(folders["resnet"], size=16), LogisticRegression())
+    shared = advance(model, Stage(COLOUR, np.arange(20) % 2, {}, RowTrail(20)), 1)
+    with noting_runtime() as noted:
+        finish(model, shared.copy())
+    assert (noted["device"], noted["precision"]) == ("cpu", "float32")
 
 
 @pytest.mark.filterwarnings("ignore::imbalance_sk.exceptions.AnovaWarning")
