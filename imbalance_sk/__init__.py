@@ -4,7 +4,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 from imbalance_sk import exceptions
-from imbalance_sk.design import make_design
+from imbalance_sk.design import make_design, make_runs
 from imbalance_sk.metrics import (
     baseline_scores,
     class_report,
@@ -51,6 +51,7 @@ __all__ = [
     "macro_f1_score",
     "macro_f1_scorer",
     "make_design",
+    "make_runs",
     "p_mean_score",
     "p_mean_scorer",
     "precision_at",

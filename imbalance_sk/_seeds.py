@@ -1,15 +1,25 @@
-"""Seeds for the parameters inside an estimator that take one."""
+"""Seeds for the places of a study, and for the parameters inside an estimator that take one."""
 
+import functools
 import inspect
 import zlib
 from collections.abc import Callable
 from numbers import Integral
+
+import numpy as np
 
 from imbalance_sk._levels import is_estimator
 from imbalance_sk._types import Estimator
 
 # Boosters take these as names of one seed.
 _SYNONYMS = ("random_state", "seed", "random_seed")
+
+
+@functools.lru_cache(maxsize=1024)
+def derived_seed(seed: int, *path: int) -> int:
+    """Return an independent seed for a place in the study, such as a split and a repeat."""
+    state = np.random.SeedSequence(seed, spawn_key=path).generate_state(1)[0]
+    return int(state >> 1)  # 31 bits, since some libraries take only signed integers
 
 
 def _is_seed(name: str, value: object) -> bool:

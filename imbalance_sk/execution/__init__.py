@@ -1,7 +1,7 @@
 """How trials run: the experiment, schedules, shared steps, workers and keys."""
 
 from imbalance_sk.execution._budget import SpreadAndRace
-from imbalance_sk.execution._candidates import Candidates, as_candidates, derived_seed
+from imbalance_sk.execution._candidates import Candidates, as_candidates
 from imbalance_sk.execution._experiment import Experiment, Split
 from imbalance_sk.execution._forecast import Plan, forecast
 from imbalance_sk.execution._fraction import Fraction
@@ -38,7 +38,6 @@ __all__ = [
     "as_resampling",
     "at_last_step",
     "check_samplers",
-    "derived_seed",
     "final_part",
     "forecast",
     "honouring_ctrl_c",

@@ -10,8 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from imbalance_sk.analysis import LEAST_ERROR_DF
-from imbalance_sk.design import MOST_TRIALS, spread_order
+from imbalance_sk.design import MOST_TRIALS, least_runs, spread_runs
 from imbalance_sk.execution._allowance import SHARE_FOR_A_PLAN, SHARE_FOR_A_STEP, Allowance
 from imbalance_sk.execution._candidates import as_candidates
 from imbalance_sk.execution._race import race
@@ -178,19 +177,13 @@ class SpreadAndRace(Schedule):
 def spread_trials(setup: Setup, pool: np.ndarray) -> Iterator[TrialId]:
     """Yield every trial of the pool's candidates once, the most informative first."""
     candidates = as_candidates(pool)
-    if setup.n_splits == 1:
-        for row, repeat in spread_order(setup.grid, pool, setup.order, setup.n_repeats):
-            yield TrialId(candidates[row], 0, repeat)
-        return
-    for repeat in range(setup.n_repeats):
-        for row, split in spread_order(setup.grid, pool, setup.order, setup.n_splits):
-            yield TrialId(candidates[row], split, repeat)
+    runs = spread_runs(setup.grid, pool, setup.order, setup.n_splits, setup.n_repeats)
+    for row, split, repeat in runs:
+        yield TrialId(candidates[row], split, repeat)
 
 
 def _least_spread(setup: Setup, order: int) -> int:
-    """Return the trials that a model needs, with the blocks' means and an error."""
-    n_blocks = setup.n_splits if setup.n_splits > 1 else setup.n_repeats
-    return setup.grid.n_parameters(order) + n_blocks - 1 + LEAST_ERROR_DF
+    return least_runs(setup.grid, order, setup.n_splits, setup.n_repeats)
 
 
 def _least_budget(setup: Setup) -> int:

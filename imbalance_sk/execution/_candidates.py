@@ -14,13 +14,6 @@ from imbalance_sk._types import Estimator
 from imbalance_sk.design import Candidate, Grid
 
 
-@functools.lru_cache(maxsize=1024)
-def derived_seed(seed: int, *path: int) -> int:
-    """Return an independent seed for a place in the study, such as a split and a repeat."""
-    state = np.random.SeedSequence(seed, spawn_key=path).generate_state(1)[0]
-    return int(state >> 1)  # 31 bits, since some libraries take only signed integers
-
-
 @dataclass(frozen=True)
 class Candidates:
     """Builds the estimator of any candidate."""

@@ -9,10 +9,11 @@ from scipy import sparse
 
 from imbalance_sk._rows import count_rows, slice_params, take_rows
 from imbalance_sk._runtime import noting_runtime
+from imbalance_sk._seeds import derived_seed
 from imbalance_sk._types import Estimator, Rows
 from imbalance_sk.design import Candidate
 from imbalance_sk.exceptions import DivergenceError
-from imbalance_sk.execution._candidates import Candidates, derived_seed
+from imbalance_sk.execution._candidates import Candidates
 from imbalance_sk.execution._hardware import hardware
 from imbalance_sk.execution._scoring import Fitted, Scoring
 from imbalance_sk.execution._steps import Stage, advance, finish

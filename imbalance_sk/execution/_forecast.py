@@ -9,7 +9,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from imbalance_sk._model_matrix import model_terms
-from imbalance_sk.analysis import LEAST_ERROR_DF, Findings
+from imbalance_sk.analysis import Findings
+from imbalance_sk.design import LEAST_ERROR_DF
 from imbalance_sk.execution._budget import spread_trials
 from imbalance_sk.execution._costs import CostModel, refit_seconds, stage_seconds, trial_seconds
 from imbalance_sk.execution._runner import Batch, Runner

@@ -23,10 +23,12 @@ from imbalance_sk.metrics._requests import (
     MetricArgument,
     ScoringArgument,
     check_metric_name,
+    common_class_notes,
     known_names,
     metric_for,
     name_of,
     requested_metrics,
+    study_metrics,
     study_minority,
 )
 from imbalance_sk.metrics._scorers import (
@@ -77,6 +79,7 @@ __all__ = [
     "check_metric_name",
     "class_report",
     "class_report_of_matrix",
+    "common_class_notes",
     "cost_scorer",
     "g_mean_score",
     "g_mean_scorer",
@@ -98,6 +101,7 @@ __all__ = [
     "recall_at",
     "recorded_metrics",
     "requested_metrics",
+    "study_metrics",
     "study_minority",
     "with_minority",
 ]

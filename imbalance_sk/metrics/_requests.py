@@ -11,10 +11,12 @@ from imbalance_sk.metrics._formulas import minority_positions
 from imbalance_sk.metrics._metric import Metric, Truth
 from imbalance_sk.metrics._names import (
     LIKELIHOOD_RATIOS,
+    ONE_CLASS_NAMES,
     REGRESSION_ERRORS,
     SCORER_NAMES,
     likelihood_ratio_scorer,
     own_metric,
+    recorded_metrics,
     sklearn_metric,
 )
 from imbalance_sk.metrics._replay import ScorerMetric, needs_only_predictions
@@ -99,6 +101,45 @@ def metric_for(
         return ScorerMetric(likelihood_ratio_scorer(given, classes, minority), name=name)
     metric = sklearn_metric(given, classes, minority if minority_is_named else ())
     return (metric or ScorerMetric.of_sklearn(given)).named(name)
+
+
+def study_metrics(
+    requested: Mapping[str, MetricArgument],
+    truth: Truth | None,
+    minority: tuple[int, ...],
+    *,
+    minority_is_named: bool,
+) -> dict[str, Metric]:
+    """Return the requested metrics, and those that a classifier's study records anyway."""
+    metrics = {}
+    for name, given in requested.items():
+        metric = Metric()
+        if given is not None:
+            metric = metric_for(given, truth, minority, minority_is_named=minority_is_named)
+        metrics[name] = metric.named(name)
+    if truth is not None and truth.classes is not None:
+        for name, metric in recorded_metrics(minority).items():
+            metrics.setdefault(name, metric)
+    return metrics
+
+
+def common_class_notes(
+    requested: Mapping[str, MetricArgument],
+    labels: Sequence[object],
+    minority: tuple[int, ...],
+    named_minority: object,
+) -> list[str]:
+    """Say where one of scikit-learn's one-class names scores the common class."""
+    if len(labels) != 2 or named_minority is not None or not minority:
+        return []
+    rare, common = labels[minority[0]], labels[1 - minority[0]]
+    return [
+        f"{given} scores class {common!r}, as in scikit-learn, but that is the common class here. "
+        f"Pass minority={rare!r} to score the rare one."
+        for given in requested.values()
+        if (given in ONE_CLASS_NAMES and rare != 1)
+        or (given in LIKELIHOOD_RATIOS and rare != labels[1])
+    ]
 
 
 def _without_classes(given: str | Scorer, truth: Truth | None) -> Metric:

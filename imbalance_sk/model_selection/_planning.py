@@ -11,14 +11,14 @@ from imbalance_sk._arguments import check_option
 from imbalance_sk._levels import describe_level
 from imbalance_sk._row_hashes import row_hashes
 from imbalance_sk._rows import count_rows
+from imbalance_sk._seeds import derived_seed
 from imbalance_sk._types import Estimator, Rows, Scorer
-from imbalance_sk.design import Grid, design_candidates
+from imbalance_sk.design import MOST_LISTED, Grid, design_candidates, spread_pool
 from imbalance_sk.execution import (
     Candidates,
     Experiment,
     Scoring,
     check_samplers,
-    derived_seed,
     versions_for,
 )
 from imbalance_sk.metrics import (
@@ -26,10 +26,10 @@ from imbalance_sk.metrics import (
     Metric,
     MetricArgument,
     Truth,
+    common_class_notes,
     get_scorer,
-    metric_for,
-    recorded_metrics,
     requested_metrics,
+    study_metrics,
     study_minority,
 )
 from imbalance_sk.model_selection._arguments import Arguments
@@ -44,7 +44,6 @@ from imbalance_sk.model_selection._scorers import (
     as_scorer,
     check_params_are_used,
     checked_params,
-    common_class_notes,
     pinned,
     scores_by_r2,
     usual_weights,
@@ -65,8 +64,6 @@ from imbalance_sk.model_selection._targets import (
 )
 from imbalance_sk.trials import Scheme, Setup
 
-_MOST_LISTED_UNDER_A_BUDGET = 20_000
-_LEAST_POOL = 4096
 _MOST_MODELS_TO_INSPECT = 100
 
 
@@ -163,7 +160,13 @@ def prepare(
         recipe=_recipe(arguments),
         versions=versions_for(inspected),
     )
-    setup = replace(setup, notes=(*splitting.notes, *common_class_notes(requested, setup)))
+    setup = replace(
+        setup,
+        notes=(
+            *splitting.notes,
+            *common_class_notes(requested, setup.labels, minority, arguments.minority),
+        ),
+    )
     if primary not in scorers and primary in METRIC_NAMES and labelled:
         scorers[primary] = get_scorer(primary)
     scorers = {
@@ -210,18 +213,16 @@ def default_metric(model: Estimator, y: Rows) -> str | None:
 def _candidates(
     arguments: Arguments, grid: Grid, seed: int
 ) -> tuple[np.ndarray | None, np.ndarray]:
-    pool_size = max(_LEAST_POOL, min(arguments.max_trials or 0, _MOST_LISTED_UNDER_A_BUDGET))
-    shuffler = np.random.default_rng(derived_seed(seed, 1))
     if arguments.design_name == "full" and arguments.n_runs is None:
         # Checked again once the splits are known; this check spares listing the grid.
         least = grid.size * arguments.n_repeats * least_splits(arguments.cv)
         if not arguments.has_budget:
             check_size(least)
-        elif grid.size > _MOST_LISTED_UNDER_A_BUDGET and (arguments.max_trials or 0) < least:
-            return None, grid.some_candidates(pool_size, shuffler)
+        elif grid.size > MOST_LISTED and (arguments.max_trials or 0) < least:
+            return None, spread_pool(grid, None, arguments.max_trials, seed)
     rng = np.random.default_rng(seed)
     design = design_candidates(grid, arguments.design, arguments.n_runs, arguments.order, rng)
-    return design, shuffler.permutation(design)[:pool_size]
+    return design, spread_pool(grid, design, arguments.max_trials, seed)
 
 
 def _metrics(
@@ -232,19 +233,10 @@ def _metrics(
     models: Sequence[Estimator],
 ) -> dict[str, Metric]:
     """Return the requested metrics, and those that a classifier's study records anyway."""
-    metrics = {}
-    for name, given in requested.items():
-        if given is None and all(map(scores_by_r2, models)):
-            given = "r2"
-        metric = Metric()
-        if given is not None:
-            is_named = arguments.minority is not None
-            metric = metric_for(given, truth, minority, minority_is_named=is_named)
-        metrics[name] = metric.named(name)
-    if truth is not None and truth.classes is not None:
-        for name, metric in recorded_metrics(minority).items():
-            metrics.setdefault(name, metric)
-    return metrics
+    if all(map(scores_by_r2, models)):
+        requested = {name: "r2" if given is None else given for name, given in requested.items()}
+    is_named = arguments.minority is not None
+    return study_metrics(requested, truth, minority, minority_is_named=is_named)
 
 
 def _primary(arguments: Arguments, metrics: Mapping[str, Metric]) -> str:

@@ -10,7 +10,6 @@ from imbalance_sk._arguments import check_sample_weight
 from imbalance_sk._types import Estimator, Scorer
 from imbalance_sk.execution import final_part
 from imbalance_sk.metrics import (
-    LIKELIHOOD_RATIOS,
     ONE_CLASS_NAMES,
     SCORER_NAMES,
     Metric,
@@ -88,18 +87,3 @@ def pinned(given: MetricArgument, scorer: Scorer, metric: Metric, setup: Setup) 
     if isinstance(metric, RankingMetric) and (given != "roc_auc" or len(setup.labels) > 2):
         return get_scorer(f"minority_{given}", minority=labels)
     return metric.scorer if isinstance(metric, ScorerMetric) else scorer
-
-
-def common_class_notes(requested: Mapping[str, MetricArgument], setup: Setup) -> list[str]:
-    """Say where one of scikit-learn's one-class names scores the common class."""
-    if len(setup.labels) != 2 or setup.minority_is_named or not setup.minority:
-        return []
-    [rare] = setup.minority_labels
-    [common] = [label for label in setup.labels if label != rare]
-    return [
-        f"{given} scores class {common!r}, as in scikit-learn, but that is the common class here. "
-        f"Pass minority={rare!r} to score the rare one."
-        for given in requested.values()
-        if (given in ONE_CLASS_NAMES and rare != 1)
-        or (given in LIKELIHOOD_RATIOS and rare != setup.labels[1])
-    ]
