@@ -1,7 +1,7 @@
 """A record to results: scores, thresholds, the ANOVA, estimates and advice."""
 
 from imbalance_sk.analysis._advice import SMALL_SHARE, Action, Recommendation
-from imbalance_sk.analysis._anova import ERRORS, LEAST_ERROR_DF
+from imbalance_sk.analysis._anova import ERRORS
 from imbalance_sk.analysis._classes import ConfusionMatrices
 from imbalance_sk.analysis._findings import Findings
 from imbalance_sk.analysis._held_out import held_out_table
@@ -22,7 +22,6 @@ from imbalance_sk.analysis._tuning import check_tunable
 
 __all__ = [
     "ERRORS",
-    "LEAST_ERROR_DF",
     "SMALL_SHARE",
     "Action",
     "ConfusionMatrices",

@@ -1,9 +1,11 @@
 """One metric's table of scores to its ANOVA."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from imbalance_sk.design import LEAST_ERROR_DF
 from imbalance_sk.stats import (
     ERROR_TERMS,
     ByRows,
@@ -18,8 +20,6 @@ if TYPE_CHECKING:
     from imbalance_sk.analysis._findings import Findings
 
 ERRORS = ("auto", *ERROR_TERMS)
-LEAST_ERROR_DF = 3
-"""The degrees of freedom that an incomplete design must leave, or its order is lowered."""
 
 
 def analyze(findings: "Findings", order: int, error: str) -> FactorialAnova:
@@ -43,6 +43,7 @@ def analyze(findings: "Findings", order: int, error: str) -> FactorialAnova:
         subject,
         subjects,
     )
+    observed = replace(observed, draws=_draws(findings, candidates[observed.sources]))
     fitting_order, notes = _order_that_fits(findings, observed, order), []
     if setup.grid.n_parameters(fitting_order) < setup.grid.n_parameters(order):
         notes.append(
@@ -50,7 +51,7 @@ def analyze(findings: "Findings", order: int, error: str) -> FactorialAnova:
             f"{fitting_order} is used."
         )
 
-    all_ran_everywhere = len(observed.codes) == observed.n_cells * len(blocks)
+    all_ran_everywhere = len(observed.codes) == observed.n_settings * len(blocks)
     if subject and all_ran_everywhere and not term.assumes_independence:
         observed = observed.by_cell()
     influences = None
@@ -70,6 +71,14 @@ def _was_tried(findings: "Findings") -> np.ndarray:
     tried = np.zeros(findings.table.shape, bool)
     tried[findings.record.places[0], findings.record.blocks] = True
     return np.where(findings.has_all_scores[:, None], ~np.isnan(findings.table), tried)
+
+
+def _draws(findings: "Findings", candidates: np.ndarray) -> np.ndarray | None:
+    """Number the candidates, if they differ in more than their tested levels, as within bins."""
+    untested = [i for i, factor in enumerate(findings.setup.grid.factors) if not factor.is_tested]
+    if not np.ptp(findings.record.codes[candidates][:, untested], axis=0).any():
+        return None
+    return np.unique(candidates, return_inverse=True)[1]
 
 
 def _error_term(findings: "Findings", error: str, n_blocks: int) -> type[ErrorTerm]:
@@ -92,9 +101,11 @@ def _order_that_fits(findings: "Findings", observed: Observations, order: int) -
     """Lower the order until the runs that a budget, an importer or an early stop left suffice."""
     grid = findings.setup.grid
     went_as_planned = findings.setup.scheme.is_complete and not findings.record.is_partial
-    if went_as_planned or observed.n_cells == grid.size:
+    if went_as_planned or (observed.n_cells == grid.size and observed.draws is None):
         return order
     n_free = len(observed.codes) - (observed.n_blocks - 1)
+    if observed.draws is not None:
+        n_free = min(n_free, observed.n_settings)
     most_parameters = min(n_free - LEAST_ERROR_DF, observed.n_cells)
     while order > 1 and grid.n_parameters(order) > most_parameters:
         order -= 1

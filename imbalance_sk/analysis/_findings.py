@@ -44,7 +44,7 @@ class Findings:
     has_all_scores : ndarray
         By candidate, whether none of its trials lacks a score.
     is_sound : ndarray
-        By candidate, whether it can win: it has all scores, and never diverged.
+        By candidate, whether it has all scores, and never diverged.
     """
 
     def __init__(self, comparison: Comparison, metric: Metric) -> None:
@@ -88,23 +88,43 @@ class Findings:
         return mean_baselines(self.setup, self.metric)
 
     @functools.cached_property
+    def can_win(self) -> np.ndarray:
+        eliminated = self.record.eliminated
+        return self.is_sound & np.array([c not in eliminated for c in self.record.candidates], bool)
+
+    @functools.cached_property
     def ranks(self) -> np.ndarray:
-        """Sound candidates by how much of the study they ran, and then by their mean."""
-        sound, scheme = self.is_sound, self.setup.scheme
+        """Candidates that can win by how much of the study they ran, and then by their mean."""
+        can_win, scheme, means = self.can_win, self.setup.scheme, self.means
         if not scheme.has_blocks:
-            extent = np.zeros(len(sound))
-        elif scheme.is_imported:
+            extent = np.zeros(len(can_win))
+        elif scheme.is_imported and not self.record.follow_ups:
+            # One block less than another is a lost run, or a spread's last turn, and no demerit.
             extent = (~np.isnan(self.table)).sum(axis=1)
+            extent = extent.clip(max=extent.max() - 1)
+            means = means + self._handicaps(can_win & (extent == extent.max()))
         else:
             extent = self.record.ran.sum(axis=(1, 2))
-        by_mean = rankdata(np.where(sound, -self.setup.sign * self.means, np.inf), method="min")
-        keys = np.where(sound, by_mean - extent * len(sound), np.inf)
+        by_mean = rankdata(np.where(can_win, -self.setup.sign * means, np.inf), method="min")
+        keys = np.where(can_win, by_mean - extent * len(can_win), np.inf)
         return rankdata(keys, method="min").astype(np.int32)
+
+    def _handicaps(self, rivals: np.ndarray) -> np.ndarray:
+        """Return by how much each candidate's own blocks scored below all, among the rivals."""
+        ran = ~np.isnan(self.table)
+        if ran[rivals].all():
+            return np.zeros(len(ran))
+        complete = rivals & ran.all(axis=1)
+        if complete.any():  # their merits cancel out of the differences between blocks
+            rivals = complete
+        by_block = np.ma.masked_invalid(self.table[rivals]).mean(axis=0)
+        hardness = (by_block.mean() - by_block).filled(0)
+        return ran @ hardness / ran.sum(axis=1).clip(1)
 
     @functools.cached_property
     def highest(self) -> int:
         best = int(self.ranks.argmin()) if len(self.ranks) else -1
-        if best < 0 or not self.is_sound[best]:
+        if best < 0 or not self.can_win[best]:
             raise StudyError(
                 f"Every candidate's {self.metric.name} is NaN on some split. Check the scorer."
                 if self.record.has(Status.OK, Status.STUCK).any()
@@ -138,8 +158,8 @@ class Findings:
 
     @functools.cached_property
     def contest(self) -> tuple[np.ndarray, Contest]:
-        """The sound candidates' positions, and their comparison."""
-        members = np.flatnonzero(self.is_sound)
+        """The positions of the candidates that can win, and their comparison."""
+        members = np.flatnonzero(self.can_win)
         table, influences = self.table[members], None
         if not self.setup.scheme.has_blocks:
             table = self.means[members, None]

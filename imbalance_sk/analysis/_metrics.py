@@ -28,7 +28,7 @@ def lacking_error(what: str, error: MissingPredictionsError) -> MissingPredictio
     elif str(error) == "the fitted model":
         fix = "Put its scorer into the search's scoring."
     else:
-        fix = "Fit with keep_predictions='scores', and estimators that give them."
+        fix = "Fit with keep_predictions='scores', and estimators that give them, or import them."
     return MissingPredictionsError(f"{what} needs {error}, which this study did not keep. {fix}")
 
 

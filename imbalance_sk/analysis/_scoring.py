@@ -101,7 +101,8 @@ def study_scores(record: Record, metrics: Sequence[Metric]) -> dict[str, np.ndar
             # A bad level should look bad, not vanish from the means.
             scores = by_metric[metric.name]
             plainest = next(iter(split_baselines(setup, metric, split).values()), np.nan)
-            scores[diverged] = np.fmin.reduce(scores[record.places[1] == split], initial=plainest)
+            worse = np.fmax if setup.minimize else np.fmin
+            scores[diverged] = worse.reduce(scores[record.places[1] == split], initial=plainest)
     return by_metric
 
 

@@ -66,7 +66,8 @@ def prediction_table(record: Record, candidate: int) -> pd.DataFrame:
     with_decisions = any(_decisions_add_something(predictions) for _, predictions in loaded)
     for trial, predictions in loaded:
         rows = setup.tests[trial.id.split]
-        columns = {"row": rows, "split": trial.id.split, "repeat": trial.id.repeat}
+        names = rows if setup.row_names is None else setup.row_names[rows]
+        columns = {"row": names, "split": trial.id.split, "repeat": trial.id.repeat}
         for name, values in ("true", setup.truth.values[rows]), ("predicted", predictions.labels):
             columns |= _columns(name, values if classes is None else classes[values], None)
         for name, values in (
@@ -75,6 +76,11 @@ def prediction_table(record: Record, candidate: int) -> pd.DataFrame:
         ):
             if values is not None:
                 columns |= _columns(name, values, classes)
+        for name, values in ("group", setup.truth.units), ("weight", setup.truth.weights):
+            if values is not None:
+                columns[name] = values[rows]
+        if record.follow_ups:
+            columns["follow_up"] = trial.id in record.follow_ups
         frames.append(pd.DataFrame(columns))
     return pd.concat(frames, ignore_index=True)
 

@@ -42,12 +42,15 @@ class Factor:
     name : str
         The parameter's name, or one that also tells in which grids it has these levels.
     parameter : str or None
-        None for the factor that stands for the grids of a list, which sets nothing.
+        None for a factor that sets nothing, such as that which stands for the grids of a list.
     levels, labels : tuple
     parent : str or None
         The name of the factor in which this one is nested.
     within : tuple of int
         The positions of the parent's levels at which this factor exists.
+    is_tested : bool
+        False where it only tells apart imported runs that share all tested levels, as the exact
+        values of a parameter that is tested in bins do.
     """
 
     name: str
@@ -56,6 +59,7 @@ class Factor:
     labels: tuple[Label, ...]
     parent: str | None = None
     within: tuple[int, ...] = ()
+    is_tested: bool = True
 
     @classmethod
     def of(cls, parameter: str, levels: Sequence[Level]) -> Self:

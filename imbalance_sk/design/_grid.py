@@ -44,8 +44,8 @@ class Grid:
 
     @functools.cached_property
     def varied(self) -> list[int]:
-        """The positions of the factors that have two or more levels."""
-        return [i for i, factor in enumerate(self.factors) if len(factor.levels) > 1]
+        """The positions of the tested factors that have two or more levels."""
+        return [i for i, f in enumerate(self.factors) if f.is_tested and len(f.levels) > 1]
 
     @property
     def varied_factors(self) -> list[Factor]:

@@ -77,13 +77,13 @@ class Names:
     def of_candidate(self, candidate: Candidate) -> str:
         pairs = zip(self._factors.values(), candidate, strict=True)
         return self.settings(
-            {f.name: f.labels[i] for f, i in pairs if i >= 0 and len(f.labels) > 1}
+            {f.name: f.labels[i] for f, i in pairs if i >= 0 and f.is_tested and len(f.labels) > 1}
         )
 
     def place(self, factor: str) -> str:
         """Return where a nested factor exists, unless its name tells."""
         own = self._factors[factor]
-        if own.parent is None or own.name != own.parameter:
+        if own.parent is None or f"({own.parent}=" in str(own.name):
             return ""
         labels = (self._factors[own.parent].labels[i] for i in own.within)
         return f"{self(own.parent)}={joined(labels, 'or')}"

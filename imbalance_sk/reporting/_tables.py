@@ -127,7 +127,9 @@ def recipe_rows(results: Results) -> list[tuple[str, str]]:
     setup, analysis = results.setup, results.findings.analysis
     recipe = dict(setup.recipe)
     rows = [("Estimator", recipe.pop("Estimator", ""))]
-    rows += [(str(f.name), "; ".join(map(str, f.levels))) for f in setup.grid.factors]
+    rows += [
+        (str(f.name), "; ".join(map(str, f.levels))) for f in setup.grid.factors if f.is_tested
+    ]
     rows.append(("Design", f"{setup.scheme.name}: {size_of(results)}"))
     if setup.scheme.is_complete and results.record.follow_ups:
         rows.append(

@@ -8,7 +8,7 @@ from imbalance_sk._model_matrix import Nest, Term, model_terms, n_parameters
 from imbalance_sk.stats._balanced import BalancedGrid
 from imbalance_sk.stats._estimates import Variation
 from imbalance_sk.stats._leakage import inspect_omitted
-from imbalance_sk.stats._least_squares import LeastSquares, within_blocks
+from imbalance_sk.stats._least_squares import LeastSquares, block_means, within_blocks
 from imbalance_sk.stats._observations import Observations
 
 # An unbalanced design needs a dense matrix this wide, whose cost grows with the cube.
@@ -44,7 +44,8 @@ class Fit:
     order : int
         The highest interaction. It is below `asked_order` where the model would be too large.
     leaks : bool
-        Whether omitted interactions leak into the effects, as in an irregular fraction.
+        Whether the lack of fit leaks into the effects: omitted interactions in an irregular
+        fraction, or the differences between the draws of a cell.
     added : Term or None
         An omitted interaction that stood out, for which the effects are adjusted.
     """
@@ -77,6 +78,15 @@ class Fit:
         self.lack_of_fit = Variation(
             self.n_subjects * self.sum_of_squares(means - explained), free_rows - self.model.rank
         )
+        if data.draws is not None:
+            self.leaks = True
+            self.lack_of_fit = self._between_draws(means - explained, data.draws)
+
+    def _between_draws(self, misfit: np.ndarray, draws: np.ndarray) -> Variation:
+        """The rows of one draw share its misfit, so together they are one piece of evidence."""
+        ss = self.n_subjects * self.sum_of_squares(block_means(misfit, draws)[draws])
+        df = min(int(draws.max()) - self.model.rank, self.lack_of_fit.df)
+        return Variation(ss, max(df, 0))
 
     def sum_of_squares(self, values: np.ndarray) -> float:
         """Return 0 for what rounding alone could give."""

@@ -62,6 +62,8 @@ class Observations:
     sources: np.ndarray
     """By row, the position of the first given observation that it stands for."""
     n_missing: int
+    draws: np.ndarray | None = None
+    """By row, the number of its setting, where settings were drawn at random within the cells."""
 
     @classmethod
     def of(
@@ -103,9 +105,10 @@ class Observations:
         )
 
     def by_cell(self) -> Self:
-        """Return each cell's mean for each subject. Every subject must have every cell."""
-        firsts = np.unique(self.cells, return_index=True)[1]
-        slots = self.cells * self.n_blocks + self.blocks
+        """Return each cell's or draw's mean for each subject. Every subject must have them all."""
+        groups = self.cells if self.draws is None else self.draws
+        firsts = np.unique(groups, return_index=True)[1]
+        slots = groups * self.n_blocks + self.blocks
         means = np.bincount(slots, self.response[:, 0]) / np.bincount(slots)
         return replace(
             self,
@@ -113,6 +116,7 @@ class Observations:
             blocks=np.zeros(len(firsts), np.intp),
             response=means.reshape(len(firsts), self.n_blocks),
             sources=self.sources[firsts],
+            draws=None if self.draws is None else self.draws[firsts],
         )
 
     def cells_at(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -159,6 +163,10 @@ class Observations:
     def n_cells(self) -> int:
         """The number of combinations of levels that occur."""
         return int(self.cells.max()) + 1
+
+    @property
+    def n_settings(self) -> int:
+        return self.n_cells if self.draws is None else int(self.draws.max()) + 1
 
     @property
     def n_possible_cells(self) -> int:

@@ -34,6 +34,8 @@ class Record:
         Sorted by candidate, split and repeat.
     follow_ups : frozenset of TrialId
         Trials that were chosen for earlier results, and so stay out of the ANOVA.
+    eliminated : frozenset of candidates
+        Those that another tool dropped before its last round. They are tested, but cannot win.
     n_named : int
         How many trials the schedule has asked for so far.
     chosen : int or None
@@ -53,6 +55,7 @@ class Record:
     n_named: int = 0
     is_partial: bool = False
     chosen: int | None = None
+    eliminated: frozenset[Candidate] = frozenset()
     evaluation: pd.DataFrame | None = None
     thresholds: Mapping[int, tuple[float, ...]] = field(default_factory=dict)
     tunings: tuple[Tuning, ...] = ()

@@ -29,6 +29,8 @@ class Setup:
         By split, its test rows.
     training : ndarray
         By split, the training rows' class sizes, or their mean target. Empty if unknown.
+    row_names : ndarray or None
+        The user's identifier of each row, where rows are not known by their position.
     params : mapping
         By metric, what its scorer gets for all rows. Other metrics get the truth's weights.
     tuned_for : str or None
@@ -52,6 +54,7 @@ class Setup:
     tests: tuple[np.ndarray, ...] = ()
     training: np.ndarray = field(default_factory=lambda: np.empty(0))
     params: Mapping[str, Mapping[str, Rows]] = field(default_factory=dict)
+    row_names: np.ndarray | None = None
     classes: np.ndarray | None = None
     minority: tuple[int, ...] = ()
     minority_is_named: bool = False
