@@ -26,6 +26,7 @@ nav:
       - reading-the-table.md
       - error-term.md
       - study.md
+      - other-tools.md
       - operating-points.md
       - grids.md
       - budgets.md

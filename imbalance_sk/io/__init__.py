@@ -8,6 +8,7 @@ from imbalance_sk.io._journal._lines import Entry, address_of, label_as_json
 from imbalance_sk.io._journal._reader import record_from_journal
 from imbalance_sk.io._journal._writer import Journal
 from imbalance_sk.io._optuna import OptunaStudy, record_from_optuna
+from imbalance_sk.io._predictions._record import record_from_predictions
 
 __all__ = [
     "Entry",
@@ -22,4 +23,5 @@ __all__ = [
     "record_from_frame",
     "record_from_journal",
     "record_from_optuna",
+    "record_from_predictions",
 ]

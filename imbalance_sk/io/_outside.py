@@ -1,101 +1,45 @@
-"""A study of runs whose grid and splits nobody told us."""
+"""Scores that another tool computed, as a study's record."""
 
-import math
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import numpy as np
 
 from imbalance_sk._arguments import check_number
-from imbalance_sk._levels import level_key
 from imbalance_sk.design import Candidate, Grid
+from imbalance_sk.io._layout import with_bins
+from imbalance_sk.io._settings import Setting
 from imbalance_sk.metrics import Metric
-from imbalance_sk.trials import SCHEMES, Record, Scheme, Setup, Trial
+from imbalance_sk.trials import SCHEMES, Record, Setup, Status, Trial, TrialId
 
 MOST_SPLITS_TAKEN_AS_FOLDS = 10
 
-Setting = Mapping[str, object]
+
+def grid_of_settings(settings: Sequence[Setting]) -> tuple[Grid, Sequence[Candidate]]:
+    """Return the grid of settings that one of our own searches ran, and each one's candidate."""
+    layout = with_bins(settings, {}, may_be_grids=True)
+    return layout.grid, layout.candidates
 
 
-@dataclass(frozen=True, order=True)
-class Bin:
-    """A range of a continuous parameter, as one level."""
-
-    low: float
-    high: float
-
-    def __str__(self) -> str:
-        return f"{self.low:.4g} to {self.high:.4g}"
-
-
-def setting_key(setting: Setting) -> Hashable:
-    return frozenset((name, level_key(level)) for name, level in setting.items())
-
-
-def _product_of(settings: Iterable[Setting]) -> dict[str, list[object]]:
-    levels: dict[str, dict[Hashable, object]] = {}
-    for setting in settings:
-        for name, level in setting.items():
-            levels.setdefault(name, {}).setdefault(level_key(level), level)
-    return {name: _in_order(list(known.values())) for name, known in levels.items()}
-
-
-def _in_order(levels: list[object]) -> list[object]:
-    numeric = all(isinstance(level, int | float) for level in levels)
-    ordered = numeric or all(isinstance(level, Bin) for level in levels)
-    return sorted(levels) if ordered else levels  # type: ignore[type-var]
-
-
-def _size(grid: Mapping[str, Sequence[object]]) -> int:
-    return math.prod(map(len, grid.values()))
-
-
-def _products_of(settings: Sequence[Setting]) -> list[dict[str, list[object]]]:
-    """Return one product, unless one parameter's levels split the settings into whole ones."""
-    whole = _product_of(settings)
-    if _size(whole) == len(settings):
-        return [whole]
-    for name in sorted(whole, key=lambda name: len(whole[name])):
-        groups: dict[Hashable, list[Setting]] = {}
-        for setting in settings:
-            groups.setdefault(level_key(setting[name]), []).append(setting)
-        parts = [_product_of(group) for group in groups.values()]
-        # Levels that only lack a run share their other levels; nested ones have their own.
-        apart = any(
-            all(len(part[other]) < len(whole[other]) for part in parts)
-            for other in whole
-            if other != name
-        )
-        if apart and sum(map(_size, parts)) == len(settings) > 2 * len(parts) - 1:
-            return parts
-    return [whole]
-
-
-def grid_of_settings(settings: Sequence[Setting]) -> tuple[Grid, list[Candidate]]:
-    """Return the smallest list of grids that holds these settings, and each one's candidate."""
-    keys = list(map(setting_key, settings))
-    distinct = dict(zip(keys, settings, strict=True))
-    by_names: dict[frozenset[str], list[Setting]] = {}
-    for setting in distinct.values():
-        by_names.setdefault(frozenset(setting), []).append(setting)
-    grids = [grid for group in by_names.values() for grid in _products_of(group)]
-    if len(distinct) < 2:
-        raise ValueError(f"The runs have no factor: all have the settings {dict(settings[0])}.")
-    grid = Grid.of(_merged(grids))
-    found = {key: grid.find(setting, exactly=True) for key, setting in distinct.items()}
-    return grid.described(), [found[key] for key in keys]
-
-
-def _merged(grids: list[dict[str, list[object]]]) -> list[dict[str, list[object]]]:
-    """Give all grids every level of a parameter of which some merely lack a few runs."""
-    whole = _product_of(
-        {name: level} for g in grids for name, levels in g.items() for level in levels
-    )
-    crossed = [
-        name
-        for name, levels in whole.items()
-        if all(len(grid.get(name, ())) > 1 for grid in grids)
-        and sum(len(grid[name]) == len(levels) for grid in grids) * 2 > len(grids)
-    ]
-    return [grid | {name: whole[name] for name in crossed} for grid in grids]
+def trials_of(
+    candidates: Sequence[Candidate],
+    splits: Sequence[int],
+    scores: Mapping[str, np.ndarray],
+    primary: str,
+) -> list[Trial]:
+    """Return one trial a run. Runs of one candidate on one split are its repeats."""
+    trials, n_earlier = [], Counter[tuple[Candidate, int]]()
+    for run, place in enumerate(zip(candidates, splits, strict=True)):
+        own = {name: float(column[run]) for name, column in scores.items()}
+        name = TrialId(*place, n_earlier[place])
+        n_earlier[place] += 1
+        if np.isnan(list(own.values())).all():
+            trials.append(Trial(name, Status.FAILED, message="The table has no score for it."))
+        elif np.isinf(own[primary]):
+            trials.append(Trial(name, Status.DIVERGED, message=f"Its {primary} is {own[primary]}."))
+        else:
+            trials.append(Trial(name, Status.OK, scores=own))
+    return trials
 
 
 def outside_record(
@@ -106,9 +50,10 @@ def outside_record(
     *,
     overlap: float | None,
     notes: Sequence[str] = (),
-    scheme: Scheme = SCHEMES["imported"],
+    has_splits: bool = True,
     minimize: bool = False,
 ) -> Record:
+    """`overlap` is None where neither the source nor the user tells it."""
     n_splits = max(trial.id.split for trial in trials) + 1
     if overlap is None and n_splits > MOST_SPLITS_TAKEN_AS_FOLDS:
         raise ValueError(
@@ -126,11 +71,27 @@ def outside_record(
         grid,
         {name: Metric(name=name) for name in metrics},
         primary,
-        scheme,
+        SCHEMES["imported" if has_splits else "unblocked"],
         n_splits,
         max(trial.id.repeat for trial in trials) + 1,
         check_number("overlap", overlap or 0.0),
         minimize=minimize,
-        notes=tuple(notes),
+        notes=(*notes, *spread_notes(trials, n_splits)),
     )
     return Record.of(setup, [trial.id for trial in trials], trials)
+
+
+def spread_notes(trials: Sequence[Trial], n_splits: int) -> list[str]:
+    places = {(trial.id.candidate, trial.id.split) for trial in trials}
+    if max(Counter(candidate for candidate, _ in places).values()) == n_splits:
+        return []
+    return [
+        "No candidate ran on every split, so the best one is picked from scores on different rows, "
+        "allowing for how hard each split was. The effects are surer than that pick: run the "
+        "leading candidates on all splits to confirm it."
+    ]
+
+
+def check_some_are_finite(metric: str, scores: np.ndarray) -> None:
+    if not np.isfinite(scores).any():
+        raise ValueError(f"No run has a finite value of {metric!r}.")

@@ -1,7 +1,7 @@
 """`Study`: what is known, and every question that can be asked of it."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Self
@@ -14,6 +14,7 @@ from imbalance_sk.analysis import (
     Interval,
     Results,
     advice_table,
+    check_tunable,
     lacking_error,
     prediction_table,
 )
@@ -23,8 +24,9 @@ from imbalance_sk.io import (
     record_from_frame,
     record_from_journal,
     record_from_optuna,
+    record_from_predictions,
 )
-from imbalance_sk.metrics import MetricArgument, MissingPredictionsError
+from imbalance_sk.metrics import MetricArgument, MissingPredictionsError, ScoringArgument
 from imbalance_sk.reporting import notebook_html, summary_text, write_report
 from imbalance_sk.stats import FactorialAnova
 from imbalance_sk.trials import Record, Setup
@@ -33,9 +35,9 @@ from imbalance_sk.trials import Record, Setup
 class Study:
     """A set of trials with their predictions, which answers questions without training.
 
-    Get one as `search.study_`, or from `from_journal`, `from_cv_results`, `from_optuna` or
-    `from_frame`. It holds neither the estimator nor `X`, and never changes: what it hands
-    out are copies.
+    Get one as `search.study_`, or from `from_journal`, `from_predictions`, `from_cv_results`,
+    `from_optuna` or `from_frame`. It holds neither the estimator nor `X`, and never changes: what
+    it hands out are copies.
 
     Wherever a method takes `metric`, that is a name or a scorer from `make_scorer`, whether or
     not the search asked for it. None is the primary metric.
@@ -74,6 +76,46 @@ class Study:
         return cls(record_from_journal(path, study))
 
     @classmethod
+    def from_predictions(
+        cls,
+        runs: Iterable[tuple[Mapping[str, object], Rows]],
+        *,
+        scoring: ScoringArgument = None,
+        minority: object = None,
+        threshold: str | None = None,
+        overlap: float | None = None,
+    ) -> Self:
+        """Read the predictions of classifiers that were trained anywhere.
+
+        Parameters
+        ----------
+        runs : iterable of (dict, DataFrame)
+            Each run's settings and table, read once. The table has the columns of `predictions`,
+            in any row order: `row` (any identifier), `true`, and `predicted` or
+            `probability_<class>` or both; optionally `split`, `repeat`, `group`, `weight`
+            and `follow_up`. `split`, `repeat` and `follow_up` may instead be in the settings.
+        scoring : str, scorer, list or dict, default=None
+            As in `FactorialSearchCV`, by default "macro_f1". The first metric is the primary one.
+        minority : label or list of labels, default=None
+            The rare classes, as in `FactorialSearchCV`.
+        threshold : {"tune"}, default=None
+            "tune" judges each candidate at its own best threshold.
+        overlap : float, default=None
+            Test size over training size. By default it follows from the rows of folds, and is
+            0.25 for other splits, such as one validation set.
+
+        Returns
+        -------
+        Study
+        """
+        record = record_from_predictions(
+            runs, scoring=scoring, minority=minority, threshold=threshold, overlap=overlap
+        )
+        if threshold is not None:
+            check_tunable(record.setup, record.setup.metric)
+        return cls(record)
+
+    @classmethod
     def from_cv_results(
         cls,
         source: Estimator | Mapping[str, Rows] | pd.DataFrame,
@@ -101,12 +143,12 @@ class Study:
 
     @classmethod
     def from_optuna(cls, study: OptunaStudy, *, objective: int = 0) -> Self:
-        """Read the complete trials of an Optuna study, in its own direction.
+        """Read the complete, feasible trials of an Optuna study, in its own direction.
 
         Parameters
         ----------
         study : optuna.Study
-            Its continuous parameters are cut into three or four bins.
+            Its continuous parameters are tested in bins.
         objective : int, default=0
             Which of several objectives.
 
@@ -119,7 +161,7 @@ class Study:
     @classmethod
     def from_frame(
         cls,
-        frame: pd.DataFrame,
+        frame: Rows,
         metric: str,
         factors: str | Sequence[str],
         *,
@@ -131,11 +173,12 @@ class Study:
 
         Parameters
         ----------
-        frame : DataFrame
+        frame : pandas or polars DataFrame
         metric : str
-            The column of scores.
+            The column of scores. A run with a blank is left out, and an infinite one has diverged.
         factors : str or list of str
-            The columns of settings. A blank is None, and a continuous column is cut into bins.
+            The columns of settings. A blank is None, unless another column switches that setting
+            off. A continuous column is tested in bins.
         split : str, default=None
             The column of folds. Without it, all runs count as tested on the same rows.
         overlap : float, default=None
@@ -309,8 +352,10 @@ class Study:
         Returns
         -------
         DataFrame
-            `row` (the position in `X`), `split`, `repeat`, `true` and `predicted`, and then
-            `probability_<class>` for each class, or the decision values.
+            `row` (the position in `X`, or an imported identifier), `split`, `repeat`, `true` and
+            `predicted`; then `probability_<class>` for each class, or the decision values; and
+            `group` (its number) and `weight` where the study has them. Under a budget or a
+            fraction, `follow_up` marks the trials that were chosen for earlier results.
         """
         try:
             return prediction_table(self.analysed.all_trials, self.analysed.position_of(candidate))
