@@ -28,6 +28,7 @@ _N_BUNDLES = 256
 # Shifts matter only where errors rival the rare rows in number. So with k times this many rare
 # rows, every k-th common unit still holds enough errors, and the rest are skipped for speed.
 _ENOUGH_RARE_ROWS = 400
+_TINY = np.finfo(float).tiny
 
 
 class Shifts:
@@ -49,7 +50,10 @@ class Shifts:
         common, rare = setup.tested[is_common], setup.tested[~is_common]
         n_rare = sizes[~self._is_common].sum()
         units = setup.truth.row_units
-        self._rows_per_rare_row = len(common) / n_rare * _clumping(units[rare], units[common])
+        self._rare_group, self._common_group = _group_size(units[rare]), _group_size(units[common])
+        self._rows_per_rare_row = len(common) / n_rare
+        # Rare rows that share a unit are worth less. The worst is that they are copies.
+        self._rows_per_rare_row *= max(self._rare_group / self._common_group, 1)
         if not self.matter:
             return
 
@@ -115,14 +119,24 @@ class Shifts:
         if not self._sums:
             return []
         # For rows that are right or wrong, this is 4 p (1 - p), where p is the share of errors.
-        near_boundary = self._sizes**2 / (self._counts * self._squares).clip(np.finfo(float).tiny)
+        near_boundary = self._sizes**2 / (self._counts * self._squares).clip(_TINY)
         ratios = np.minimum(near_boundary, _MOST_NEAR_BOUNDARY) * self._rows_per_rare_row
+        ratios *= self._discount_for_groups()
         # Up to a ratio of 1, the usual allowance for training rows is enough.
         scales = np.sqrt(np.maximum(ratios - 1, 0) / self._sampled_share)
         return [
             (block, self._bundles_of_block[block], sums * scales[:, None])
             for block, sums in self._sums.items()
         ]
+
+    def _discount_for_groups(self) -> np.ndarray | float:
+        """Undo what large groups, such as sites, add to the common rows but not to rare ones."""
+        if self._common_group <= self._rare_group:
+            return 1.0
+        of_bundles = sum(np.square(sums).sum(axis=1) for sums in self._sums.values())
+        design_effect = np.clip(of_bundles / self._squares.clip(_TINY), 1, self._common_group)
+        correlation = (design_effect - 1) / (self._common_group - 1)
+        return (1 + correlation * (self._rare_group - 1)) / design_effect
 
 
 def _training_sizes(setup: Setup) -> np.ndarray:
@@ -135,9 +149,6 @@ def _training_sizes(setup: Setup) -> np.ndarray:
     return tested / len(setup.tests) / setup.overlap
 
 
-def _clumping(rare_units: np.ndarray, common_units: np.ndarray) -> float:
-    """Return how many times less a rare row is worth, where more of them share a unit."""
-    if not len(rare_units) or not len(common_units):
-        return 1.0
-    rare, common = (len(u) / np.count_nonzero(np.bincount(u)) for u in (rare_units, common_units))
-    return max(float(rare / common), 1.0)
+def _group_size(units: np.ndarray) -> float:
+    """Return how many of these rows are in a row's own unit, on average."""
+    return float(np.bincount(units)[units].mean()) if len(units) else 1.0

@@ -29,6 +29,16 @@ class EffectError(NamedTuple):
     eps: float
 
 
+class _Means(NamedTuple):
+    """The marginal means of `cells`, less those of `minus`, as the model estimates them."""
+
+    cells: np.ndarray
+    minus: np.ndarray | None
+    by_subject: np.ndarray
+    lengths: np.ndarray
+    """Each one's variance per unit of error variance."""
+
+
 class ErrorTerm(ABC):
     """The error of one fit.
 
@@ -94,14 +104,8 @@ class ErrorTerm(ABC):
         """Yield the error of each of the fit's terms."""
 
     @abstractmethod
-    def _of_means(
-        self,
-        cells: np.ndarray,
-        minus: np.ndarray | None,
-        by_subject: np.ndarray,
-        lengths: np.ndarray,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Return standard errors and degrees of freedom, given what the model's `estimate` gave."""
+    def _of_means(self, means: _Means) -> tuple[np.ndarray, np.ndarray]:
+        """Return standard errors and their degrees of freedom."""
 
     def estimate(self, cells: np.ndarray, minus: np.ndarray | None = None) -> Estimates:
         """Return marginal means, or differences of them. A code of -1 averages over a factor."""
@@ -110,7 +114,7 @@ class ErrorTerm(ABC):
         value = by_subject.mean(axis=1)
         if minus is None:
             value += fit.data.offset
-        own = Estimates(value, *self._of_means(cells, minus, by_subject, lengths))
+        own = Estimates(value, *self._of_means(_Means(cells, minus, by_subject, lengths)))
         if not fit.leaks:
             return own
         # What leaks in is the same on every subject, so only the lack of fit can show it.
@@ -133,15 +137,9 @@ class ByResidual(ErrorTerm):
         for _ in self.fit.terms:
             yield EffectError(residual.ss, residual.df, residual.mean_square, eps=1.0)
 
-    def _of_means(
-        self,
-        cells: np.ndarray,
-        minus: np.ndarray | None,
-        by_subject: np.ndarray,
-        lengths: np.ndarray,
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _of_means(self, means: _Means) -> tuple[np.ndarray, np.ndarray]:
         residual = self.fit.residual
-        return np.sqrt(lengths * residual.mean_square), np.full(len(cells), residual.df)
+        return np.sqrt(means.lengths * residual.mean_square), np.full(len(means.cells), residual.df)
 
 
 class ByReplicates(ErrorTerm):
@@ -181,20 +179,14 @@ class ByReplicates(ErrorTerm):
             eps = huynh_feldt(deviations, df) if error.ss and df else np.nan
             yield EffectError(error.ss, error.df, error.mean_square * self._inflation, eps)
 
-    def _of_means(
-        self,
-        cells: np.ndarray,
-        minus: np.ndarray | None,
-        by_subject: np.ndarray,
-        lengths: np.ndarray,
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _of_means(self, means: _Means) -> tuple[np.ndarray, np.ndarray]:
         if self.fit.data.is_blocked:
-            return _noise_of_means(self.fit, self._noise_of_blocks, cells, minus, lengths)
+            return _noise_of_means(self.fit, self._noise_of_blocks, means)
         n = self.fit.n_subjects
-        ss = np.square(by_subject - by_subject.mean(axis=1, keepdims=True)).sum(axis=1)
-        ss[ss <= self.fit.data.noise_floor * lengths] = np.nan
+        ss = n * means.by_subject.var(axis=1)
+        ss[ss <= self.fit.data.noise_floor * means.lengths] = np.nan
         variance = ss / max(n - 1, 1) / n * self._inflation
-        return np.sqrt(variance), np.full(len(cells), n - 1)
+        return np.sqrt(variance), np.full(len(ss), n - 1)
 
 
 class ByRows(ErrorTerm):
@@ -250,14 +242,8 @@ class ByRows(ErrorTerm):
     def of_effects(self) -> Iterator[EffectError]:
         return _noise_of_effects(self.fit, self._noise)
 
-    def _of_means(
-        self,
-        cells: np.ndarray,
-        minus: np.ndarray | None,
-        by_subject: np.ndarray,
-        lengths: np.ndarray,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        return _noise_of_means(self.fit, self._noise, cells, minus, lengths)
+    def _of_means(self, means: _Means) -> tuple[np.ndarray, np.ndarray]:
+        return _noise_of_means(self.fit, self._noise, means)
 
 
 ERROR_TERMS: dict[str, type[ErrorTerm]] = {
@@ -301,10 +287,10 @@ def _noise_of_effects(fit: Fit, noise: Noise) -> Iterator[EffectError]:
         yield EffectError(mean_square * plain_df, error_df / eps, mean_square, eps)
 
 
-def _noise_of_means(
-    fit: Fit, noise: Noise, cells: np.ndarray, minus: np.ndarray | None, lengths: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    def means(chunk: slice, columns: np.ndarray) -> list[np.ndarray]:
+def _noise_of_means(fit: Fit, noise: Noise, means: _Means) -> tuple[np.ndarray, np.ndarray]:
+    cells, minus, _, lengths = means
+
+    def linear(chunk: slice, columns: np.ndarray) -> list[np.ndarray]:
         subtracted = None if minus is None else minus[chunk]
         return [fit.model.estimate(columns, cells[chunk], subtracted)[0]]
 
@@ -313,6 +299,6 @@ def _noise_of_means(
     se, df = np.empty((2, len(cells)))
     for start in range(0, len(cells), step):
         chunk = slice(start, start + step)
-        found = noise.of_linear(functools.partial(means, chunk), lengths[chunk])
+        found = noise.of_linear(functools.partial(linear, chunk), lengths[chunk])
         se[chunk], df[chunk] = found.se, found.df
     return se, df

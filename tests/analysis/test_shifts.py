@@ -65,6 +65,16 @@ def test_rare_rows_that_share_a_group_count_as_one():
     assert shifts_over_test_rows(search) == pytest.approx(2800 / 7 / 20 - 1, rel=0.25)
 
 
+def test_sites_that_differ_do_not_multiply_the_shifts():
+    # Each of 100 sites has one rare row, so the sites' own noise is all in the test rows already.
+    sites = np.concatenate([np.arange(100), np.arange(100).repeat(100)])
+    rates = np.random.default_rng(1).beta(1, 4, (100, 2))[sites]
+    alike, _, _ = fitted((100, 10_000), 0.2, groups=sites)
+    different, _, _ = fitted((100, 10_000), rates, groups=sites)
+    assert shifts_over_test_rows(alike) == pytest.approx(10_000 / 7 / 80 - 1, rel=0.25)
+    assert shifts_over_test_rows(different) < 1
+
+
 def test_groups_that_are_left_out_one_by_one_have_shifts_too():
     by_rows, _, y = fitted((25, 2800), 0.2)
     by_groups, _, _ = fitted((25, 2800), 0.2, groups=np.arange(len(y)) % 5, cv=LeaveOneGroupOut())
