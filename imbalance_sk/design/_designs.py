@@ -14,6 +14,7 @@ from imbalance_sk._model_matrix import confounded_terms, decompose, term_name
 from imbalance_sk._types import RandomState
 from imbalance_sk.design._grid import Grid, ParamGrid
 from imbalance_sk.design._optimal import optimal_fraction
+from imbalance_sk.design._pool import with_every_grid
 from imbalance_sk.design._regular import regular_fraction
 from imbalance_sk.design._spread import spread_order
 
@@ -123,7 +124,7 @@ def _fraction(grid: Grid, n_runs: int | None, order: int, rng: np.random.Generat
         )
     if not grid.is_crossed:
         # An exchange changes one factor at a time, which can leave a list of grids.
-        pool = grid.some_candidates(_MOST_FRACTION_RUNS, rng)
+        pool = with_every_grid(grid, grid.some_candidates(_MOST_FRACTION_RUNS, rng), rng)
         picks = itertools.islice(spread_order(grid, pool, order, 1), n_runs)
         return np.unique(pool[[row for row, _ in picks]], axis=0)
     chosen = None

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from imbalance_sk.design._grid import Candidate, Grid
+from imbalance_sk.design._pool import with_every_grid
 
 # A climb goes on from this many of the best candidates at once, so a local peak does not end it.
 _BEAM = 50
@@ -41,7 +42,8 @@ def most_promising(
     if grid.is_crossed:
         ranked = _climb(best_first, tried, [len(factor.levels) for factor in grid.factors])
     else:
-        ranked = best_first(grid.some_candidates(_MOST_DRAWN, np.random.default_rng(0)))
+        rng = np.random.default_rng(0)
+        ranked = best_first(with_every_grid(grid, grid.some_candidates(_MOST_DRAWN, rng), rng))
     taken = set(map(tuple, tried.tolist()))
     untried = [candidate for candidate in ranked if candidate not in taken]
     return np.array(untried[:n], dtype=np.intp).reshape(-1, len(grid.factors))

@@ -9,7 +9,8 @@ from imbalance_sk._arguments import check_integer, draw_seed
 from imbalance_sk._types import RandomState
 from imbalance_sk.design._designs import MOST_TRIALS
 from imbalance_sk.design._grid import Grid, ParamGrid
-from imbalance_sk.design._spread import least_runs, spread_pool, spread_runs
+from imbalance_sk.design._pool import spread_pool
+from imbalance_sk.design._spread import least_runs, spread_runs
 
 # A search's default, which `Study.from_predictions` fits too.
 _ORDER = 2

@@ -7,15 +7,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from imbalance_sk._seeds import derived_seed
 from imbalance_sk.design._grid import Grid
 
 LEAST_ERROR_DF = 3
 """The degrees of freedom that an incomplete design must leave, or its order is lowered."""
-MOST_LISTED = 20_000
-"""Under a budget, a larger grid is sampled instead of listed."""
-# Each step of the order looks at the whole pool. This many leave it a wide choice.
-_LEAST_POOL = 4096
 
 # Prior precisions. Doubting interactions makes the first trials serve the main effects.
 _MAIN_RIDGE, _INTERACTION_RIDGE = 0.01, 4.0
@@ -23,17 +18,6 @@ _MAIN_RIDGE, _INTERACTION_RIDGE = 0.01, 4.0
 _PRICE_OF_IMBALANCE = 0.02
 # A step takes the square of the columns in time, so a larger model loses its highest order.
 _MOST_COLUMNS = 1500
-
-
-def spread_pool(
-    grid: Grid, design: np.ndarray | None, max_trials: int | None, seed: int
-) -> np.ndarray:
-    """Return the candidates to choose from, in random order: a design's, or else the grid's."""
-    size = max(_LEAST_POOL, min(max_trials or 0, MOST_LISTED))
-    shuffler = np.random.default_rng(derived_seed(seed, 1))
-    if design is None and grid.size > MOST_LISTED:
-        return grid.some_candidates(size, shuffler)
-    return shuffler.permutation(grid.all_candidates() if design is None else design)[:size]
 
 
 def least_runs(grid: Grid, order: int, n_splits: int, n_repeats: int) -> int:

@@ -1,5 +1,7 @@
 """Lists of grids as nested factors, and named levels."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -126,3 +128,25 @@ def test_a_flat_grid_is_shown_the_list_to_write(binary):
         FactorialSearchCV(PIPELINE, grid).fit(*binary)
     shown = eval(str(raised.value).partition("grids:")[2].strip())
     assert len(FactorialSearchCV(PIPELINE, shown).fit(*binary).design_) == 6
+
+
+@pytest.mark.parametrize(
+    ("n_levels", "settings"),
+    [
+        (25, {"max_trials": 200}),
+        (40, {"max_trials": 200}),
+        (40, {"design": "fractional"}),
+    ],
+)
+def test_a_small_grid_beside_a_huge_one_is_tried(n_levels, settings, binary):
+    levels = np.linspace(0.4, 0.5, n_levels).tolist()
+    names = ("min_weight_fraction_leaf", "min_impurity_decrease", "ccp_alpha")
+    stumps = {"model": [DecisionTreeClassifier()]} | {f"model__{name}": levels for name in names}
+    linear = {"model": [LogisticRegression()], "model__C": [0.1, 1, 10]}
+    search = FactorialSearchCV(
+        PIPELINE, [stumps, linear], order=1, cv=2, refit=False, random_state=0, **settings
+    )
+    with warnings.catch_warnings(action="ignore"):  # the stumps learn nothing
+        search.fit(*binary)
+    assert set(search.design_["model__C"].dropna()) == {0.1, 1, 10}
+    assert isinstance(search.best_params_["model"], LogisticRegression)
