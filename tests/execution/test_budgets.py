@@ -5,9 +5,12 @@ import pandas as pd
 import pytest
 from comparisons import assert_same_tables, words
 from probes import Probe, noted
+from sklearn.base import clone
 from sklearn.exceptions import FitFailedWarning
+from sklearn.feature_selection import SelectKBest
 from sklearn.model_selection import StratifiedShuffleSplit
 from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
 
 from imbalance_sk import FactorialSearchCV
 from imbalance_sk.exceptions import AnovaWarning
@@ -63,16 +66,24 @@ def test_a_small_budget_lowers_the_order_and_a_smaller_one_names_the_least(table
     assert search.results_.groupby("candidate").size()[search.best_index_] == 5
 
 
-def test_a_larger_budget_reuses_every_finished_trial(table, tmp_path):
-    log, settings = tmp_path / "log", {"journal": tmp_path / "study.jsonl"}
-    n_fits = 0
+def test_a_larger_budget_reuses_every_finished_trial(table, tmp_path, monkeypatch):
+    fits, fit = [], GaussianNB.fit
+    monkeypatch.setattr(GaussianNB, "fit", lambda *args: fits.append(1) or fit(*args))
+    # Installed code, so that no spot check adds fits of its own.
+    pipeline = make_pipeline(SelectKBest(), GaussianNB())
+    grid = {
+        "selectkbest__k": [1, 2, 4, 8],
+        "gaussiannb__var_smoothing": [1e-9, 0.01, 0.1, 0.3],
+        "gaussiannb__priors": [None, [0.4, 0.3, 0.3], [0.2, 0.4, 0.4]],
+    }
+    journal = tmp_path / "study.jsonl"
+    search = FactorialSearchCV(pipeline, grid, refit=False, journal=journal, random_state=0)
     for max_trials in (60, 64, 120):
-        search = budgeted(max_trials, log, **settings).fit(*table)
-        n_fits += len(noted(log, "fit"))
-        assert n_fits == len(search.results_) <= max_trials
+        search.set_params(max_trials=max_trials).fit(*table)
+        assert len(fits) == len(search.results_) <= max_trials
     assert len(search.analysis_.residuals) == 90
-    assert_same_tables(budgeted(120, log, **settings).fit(*table), search)
-    assert not noted(log, "fit")
+    assert_same_tables(clone(search).fit(*table), search)
+    assert len(fits) == len(search.results_)
 
 
 def test_failing_candidates_leave_the_race(table):
