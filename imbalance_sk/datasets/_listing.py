@@ -36,7 +36,8 @@ def entries(folder: Path) -> list[Path]:
 
 def leaves(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
     """Yield the files below `folder`, and the hidden folders, which are not entered."""
-    if (real := folder.resolve()) in above:
+    real = folder.resolve()
+    if real in above:
         raise ValueError(f"{folder} links to {real}, which holds it. Remove the link.")
     for entry in entries(folder):
         if _is_subfolder(entry):
@@ -50,8 +51,10 @@ def class_folders(root: Path) -> list[Path]:
     folders = _subfolders(root)
     if not folders:
         raise ValueError(f"path={str(root)!r} has no subfolders. Put each class's images in one.")
-    if splits := _split_folders(folders):
-        training = _unwrapped(next((f for f in splits if _split_of(f) == "train"), splits[0]))
+    splits = _split_folders(folders)
+    if splits:
+        for_training = [folder for folder in splits if _split_of(folder) == "train"]
+        training = _unwrapped((for_training or splits)[0])
         fix = f"Pass one at a time, such as path={str(training)!r}"
         if not _subfolders(training):
             fix += ", once its images are in one subfolder a class"
@@ -86,6 +89,7 @@ def _unwrapped(folder: Path) -> Path:
 
 
 def _split_of(folder: Path) -> str | None:
+    """Return the split that a word of the name stands for, as in "TrainSet" or "seg_test"."""
     words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", folder.name)
     return next((_SPLITS[word] for word in map(str.lower, words) if word in _SPLITS), None)
 
@@ -96,4 +100,7 @@ def _split_folders(folders: list[Path]) -> list[Path]:
     if len(set(map(_split_of, named))) < 2:
         return []
     # "bullet train" and "test tube" may well be two classes among many.
-    return named if 2 * len(named) >= len(folders) or any(map(_subfolders, named)) else []
+    are_few = len(named) < len(folders) / 2
+    if are_few and not any(map(_subfolders, named)):
+        return []
+    return named

@@ -33,7 +33,9 @@ _FASHION_FILES = {
 _CIFAR_URL = "https://www.cs.toronto.edu/~kriz/"
 _CIFAR_FILES = {"cifar-10-binary.tar.gz": "md5:c32a1d4ab5d03f1284b67883e8d87530"}
 _CIFAR_BATCHES = (*(f"data_batch_{i}.bin" for i in range(1, 6)), "test_batch.bin")
-_CIFAR_BATCH_SHAPE = (10_000, 1 + 3 * 32 * 32)
+_CIFAR_BATCH_SHAPE = (10_000, 1 + 3 * 32 * 32)  # each row is a label and three planes
+# An IDX file begins with this code for its type, plus its number of axes.
+_IDX_UNSIGNED_BYTES = 0x800
 _RETRIES = 3
 
 Folder = str | PathLike[str]
@@ -104,8 +106,10 @@ def fetch_cifar10(
     first = _CIFAR_BATCHES[0]
     found = _find(folder, *_CIFAR_FILES, first, f"cifar-10-batches-bin/{first}")
     if found.name == first:
+        source = found.parent
         contents = {name: _find(found.parent, name).read_bytes() for name in _CIFAR_BATCHES}
     else:
+        source = found
         # Unpacked whole, since tarfile alone stops short of the checksum at the end.
         with (
             _naming(found),
@@ -115,7 +119,7 @@ def fetch_cifar10(
             contents = {name: file.read() for name, file in members if file}
     batches = []
     for name in _CIFAR_BATCHES:
-        with _naming(f"{name} in {found.parent if found.name == first else found}"):
+        with _naming(f"{name} in {source}"):
             batches.append(np.frombuffer(contents[name], np.uint8).reshape(_CIFAR_BATCH_SHAPE))
     arrays: list[np.ndarray] = []
     for records in (np.concatenate(batches[:-1]), batches[-1]):
@@ -162,6 +166,6 @@ def _read_idx(file: Path, n_axes: int) -> np.ndarray:
         content = gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes()
         magic, *shape = np.frombuffer(content, ">u4", 1 + n_axes).tolist()
         values = np.frombuffer(content, np.uint8, offset=4 + 4 * n_axes)
-        if magic != 0x800 + n_axes or len(values) != math.prod(shape):
+        if magic != _IDX_UNSIGNED_BYTES + n_axes or len(values) != math.prod(shape):
             raise ValueError("its header does not describe its content")
         return values.reshape(shape).copy()

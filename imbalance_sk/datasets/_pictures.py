@@ -100,8 +100,11 @@ def _stored_bits(image: ImageFile) -> int:
     if image.format in ("PNG", "SGI"):
         decoder, _, _, arguments = image.tile[0]
         return 16 if decoder == "SGI16" or ";16" in str(arguments) else 8
-    if image.format == "PPM" and isinstance(arguments := image.tile[0][3], tuple):
-        return 16 if any(isinstance(largest, int) and largest > 255 for largest in arguments) else 8
+    if image.format == "PPM":
+        _, _, _, arguments = image.tile[0]
+        # One of the arguments is the largest value that the file may hold.
+        if isinstance(arguments, tuple) and any(isinstance(n, int) and n > 255 for n in arguments):
+            return 16
     return 8
 
 

@@ -1,9 +1,10 @@
 """Run a set of trials on the workers, split by split, sharing the stages that they can."""
 
+from collections import deque
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from imbalance_sk.design import Candidate
 from imbalance_sk.execution._experiment import Experiment
@@ -35,6 +36,10 @@ class _Start(NamedTuple):
     seconds: float = 0.0
 
 
+_Branches: TypeAlias = list[tuple[Branch, _Start]]
+_Trials: TypeAlias = list[tuple[TrialId, _Start]]
+
+
 class Dispatcher:
     """Calls `record` with each trial as it ends."""
 
@@ -45,7 +50,8 @@ class Dispatcher:
 
     def features_of(self, candidate: Candidate) -> Stage | Trial | None:
         """Return all rows after the leading steps that treat each row alone, if there are any."""
-        if not (levels := self.sharing.rowwise_start(candidate)):
+        levels = self.sharing.rowwise_start(candidate)
+        if not levels:
             return None
         if levels not in self._features:
             with honouring_ctrl_c():
@@ -72,59 +78,63 @@ class Dispatcher:
                 if isinstance(features, Trial):
                     self._record_for_all(features, group)
                     continue
-                start = _Start()
+                start, depth = _Start(), 0
                 if features is not None:
-                    needed = bool(self._experiment.scoring.model_scorers)
-                    light = features if needed else replace(features, fitted=())
-                    start = _Start(
-                        stack.enter_context(workers.sharing(light)), features.fit_seconds
-                    )
-                depth = features.depth if features else 0
+                    start, depth = self._share_features(features, stack), features.depth
                 ready.append((self.sharing.arrange(group, depth, every_stage=every_stage), start))
             self._run_branches(ready, [])
 
-    def _run_branches(
-        self, ready: list[tuple[Branch, _Start]], loose: list[tuple[TrialId, _Start]]
-    ) -> None:
-        """Run all that lies below some branches, and the `loose` trials along with their splits."""
+    def _share_features(self, features: Stage, stack: ExitStack) -> _Start:
+        if not self._experiment.scoring.model_scorers:
+            features = replace(features, fitted=())  # no worker needs the large fitted network
+        return _Start(stack.enter_context(self._workers.sharing(features)), features.fit_seconds)
+
+    def _run_branches(self, ready: _Branches, loose: _Trials) -> None:
+        """Run all that lies below branches whose stages are ready, a few stages at a time.
+
+        `loose` trials share no further step. Each runs along with the stages of its split, so that
+        an interrupted study has whole splits.
+        """
         loose = loose + [(name, start) for branch, start in ready for name in branch.trials]
         below = [(child, start) for branch, start in ready for child in branch.branches]
         if not below:
             self._run_trials(loose)
             return
-        below.sort(key=lambda pair: _slot(next(iter(pair[0]))))
+        below.sort(key=lambda pair: _slot(pair[0].first_trial))
+        waiting = deque(sorted(loose, key=lambda pair: _slot(pair[0])))
         width = 1 if self._workers.n == 1 else _STAGES_A_WORKER * self._workers.n
-        by_slot = sorted(loose, key=lambda pair: _slot(pair[0]), reverse=True)
-        for first in range(0, len(below), width):
-            wave, due = below[first : first + width], []
-            last = _slot(next(iter(wave[-1][0])))
-            while by_slot and (first + width >= len(below) or _slot(by_slot[-1][0]) <= last):
-                due.append(by_slot.pop())
+        waves = [below[first : first + width] for first in range(0, len(below), width)]
+        for wave in waves[:-1]:
+            last_branch, _ = wave[-1]
+            due = []
+            while waiting and _slot(waiting[0][0]) <= _slot(last_branch.first_trial):
+                due.append(waiting.popleft())
             self._run_wave(wave, due)
+        self._run_wave(waves[-1], list(waiting))
 
-    def _run_wave(
-        self, wave: list[tuple[Branch, _Start]], loose: list[tuple[TrialId, _Start]]
-    ) -> None:
+    def _run_wave(self, wave: _Branches, loose: _Trials) -> None:
+        """Fit the stages of some branches side by side, and then run all that lies below them."""
         stages: dict[int, Stage | Trial | None] = {}
-        tasks = [(self._handle, next(iter(b)), start.handle, b.depth) for b, start in wave]
+        tasks = [
+            (self._handle, branch.first_trial, start.handle, branch.depth) for branch, start in wave
+        ]
         self._workers.run(Experiment.run_stage, enumerate(tasks), stages.__setitem__)
         with ExitStack() as stack:
             ready = []
             for i, (branch, parent) in enumerate(wave):
                 stage = stages.pop(i)
-                if stage is None:
+                if stage is None:  # it cannot be copied, so each trial fits it again
                     ready.append((branch, parent))
                 elif isinstance(stage, Trial):
                     self._record_for_all(stage, list(branch))
                 else:
                     seconds = stage.fit_seconds + stage.test_seconds
                     self.timings.stages.append((branch.depth, seconds - parent.seconds))
-                    ready.append(
-                        (branch, _Start(stack.enter_context(self._workers.sharing(stage)), seconds))
-                    )
+                    handle = stack.enter_context(self._workers.sharing(stage))
+                    ready.append((branch, _Start(handle, seconds)))
             self._run_branches(ready, loose)
 
-    def _run_trials(self, trials: list[tuple[TrialId, _Start]]) -> None:
+    def _run_trials(self, trials: _Trials) -> None:
         def collect(shared_seconds: float, trial: Trial) -> None:
             self.timings.own[trial.id] = max(trial.fit_time + trial.score_time - shared_seconds, 0)
             self._record(trial)
@@ -141,4 +151,5 @@ class Dispatcher:
 
 
 def _slot(name: TrialId) -> tuple[int, int]:
+    """Return the key by which trials run: split by split, and then repeat by repeat."""
     return name.split, name.repeat

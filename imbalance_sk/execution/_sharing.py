@@ -31,6 +31,10 @@ class Branch:
         for branch in self.branches:
             yield from branch
 
+    @property
+    def first_trial(self) -> TrialId:
+        return next(iter(self))
+
 
 class _Step(NamedTuple):
     """A leading step, or the sampler inside the last one, and the parameters that replace it."""

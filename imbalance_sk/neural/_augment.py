@@ -10,6 +10,7 @@ AUGMENTATIONS = (None, "shift", "flip_shift")
 
 
 def _reach(side: int) -> int:
+    """Return the longest shift, in pixels, along an axis of this length."""
     return 0 if side == 1 else max(1, round(side / 16))
 
 
@@ -46,6 +47,7 @@ class Augmenter:
         return torch.randint(bound, (n, 1), generator=self.generator, device=self.device)
 
     def _distort(self, images: Tensor) -> None:
+        # Three amounts for the colours, and six for the affine map.
         draws = torch.rand(9, len(images), generator=self.generator, device=images.device)
         amounts = self.distort * (2 * draws - 1)
         contrast, brightness, saturation = amounts[:3, :, None, None, None]
@@ -58,6 +60,7 @@ class Augmenter:
         images[::2] = F.grid_sample(images[::2], grid, padding_mode="border", align_corners=False)
 
     def _span(self, side: int, n: int) -> Tensor:
+        """Return, for each of `n` images, 1 where the blanked rectangle covers this axis."""
         length = max(1, round(self.cutout * side))
         offsets = torch.arange(side, device=self.device) - self._draw(side, n)
         return ((offsets >= -(length // 2)) & (offsets < length - length // 2)).float()
@@ -66,9 +69,8 @@ class Augmenter:
         n, channels, height, width = images.shape
         up, left = _reach(height), _reach(width)
         pixels = images.permute(0, 2, 3, 1).reshape(n * height, width * channels)
-        padded = torch.cat(
-            [pixels[:, :channels]] * left + [pixels] + [pixels[:, -channels:]] * left, 1
-        )
+        first_column, last_column = pixels[:, :channels], pixels[:, -channels:]
+        padded = torch.cat([first_column] * left + [pixels] + [last_column] * left, dim=1)
         # Each output line is one contiguous window of the padded batch, so it is copied whole.
         windows = padded.flatten().unfold(0, width * channels, channels)
         lines = torch.arange(-up, height - up, device=images.device) + self._draw(2 * up + 1, n)

@@ -34,7 +34,7 @@ from imbalance_sk.neural._optimizers import optimizer_arguments
 from imbalance_sk.neural._process import keep_freed_pages, seeded_globally, within_thread_budget
 from imbalance_sk.neural._settings import check_settings, normalised_layers
 from imbalance_sk.neural._stopping import Scorer, check_scoring, validation_score
-from imbalance_sk.neural._training import Plan, Training, Validation
+from imbalance_sk.neural._training import Plan, Training
 from imbalance_sk.neural._user_module import (
     MODULE_PREFIX,
     NO_DEFAULT,
@@ -335,18 +335,18 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
         with within_thread_budget(), naming_batch_size(self.batch_size, layout.row_shape):
             note_hardware(device, precision)
             images = Images(train.X, standardizer, device, keep=True)
-            rows, validation = train.in_batches(images, self.batch_size), None
+            rows = train.in_batches(images, self.batch_size)
+            valid_rows, score = None, None
             if valid is not None:
                 if valid.X is not train.X:
                     images = Images(valid.X, standardizer, device, keep=True)
                 valid_rows = valid.in_batches(images, self.batch_size)
                 telling_minority = valid_rows if self._is_after_sampler else rows
                 score = validation_score(self.scoring, telling_minority, valid_rows, train.classes)
-                validation = Validation(valid_rows, score)
             with seeded_globally(draw_seed(rng), device):
                 net = self._make_net(train, rows, plan, callbacks)
             augmenter = Augmenter(self.augment, self.cutout, self.distort, generator, device)
-            training = Training(net, plan, rows, validation, augmenter, rng)
+            training = Training(net, plan, rows, valid_rows, score, augmenter, rng)
             self._train(training, device)
 
         # Set last, so that an interrupted or failed fit leaves no half-trained model behind.
@@ -446,13 +446,15 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
 
     def _plan(self, train: Examples, precision: str) -> Plan:
         n_steps = self.max_steps or self.max_epochs * math.ceil(len(train.rows) / self.batch_size)
-        deferred = (self.reweight_after or 0) if self.class_weight is not None else 0
+        reweight_step = 0
+        if self.class_weight is not None and self.reweight_after is not None:
+            reweight_step = math.floor(self.reweight_after * n_steps)
         return Plan(
             n_steps,
             self.schedule,
             bfloat16=precision == "bfloat16",
             class_weight=resolve_class_weight(self.class_weight, train.classes, train.counts),
-            reweight_step=math.floor(deferred * n_steps),
+            reweight_step=reweight_step,
             tol=self.tol,
             patience=self.n_iter_no_change if self.early_stopping else None,
         )
@@ -505,10 +507,11 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
 
     def _train(self, training: Training, device: torch.device) -> None:
         keep_freed_pages()
-        # A user's dropout draws from the global generator, so such fits take turns in threads.
         seed = draw_seed(training.rng)
+        # A user's dropout draws from the global generator, so such fits take turns in threads.
+        seeding = nullcontext() if self.module is None else seeded_globally(seed, device)
         with (
-            nullcontext() if self.module is None else seeded_globally(seed, device),
+            seeding,
             lend_generator(training.net.module_, training.augmenter.generator),
             torch.enable_grad(),
         ):

@@ -66,7 +66,10 @@ def bytes_for_data(device: torch.device) -> float:
     """Return the size of the largest data set that may stay on the device."""
     if device.type == "cpu":
         return math.inf  # a tensor shares the array's memory
-    return torch.cuda.mem_get_info(device)[0] / 2 if device.type == "cuda" else _BYTES_ALLOWED
+    if device.type != "cuda":
+        return _BYTES_ALLOWED
+    free_bytes, _ = torch.cuda.mem_get_info(device)
+    return free_bytes / 2  # the other half is for the network
 
 
 def resolve_precision(precision: str, device: torch.device) -> str:

@@ -52,11 +52,13 @@ def allocate_filters(
 
     def spend(shares: np.ndarray) -> np.ndarray:
         """Widen the layers, in the proportions given, until the budget is used up."""
-        growth = np.cumsum(shares + 1e-15) / (shares + 1e-15).sum()
+        positive = shares + 1e-15  # the solver may try all zeros
+        growth = np.cumsum(positive) / positive.sum()
         scale = brentq(lambda s: cost(narrowest + s * growth) - budget, 0, budget, xtol=1e-13)
         return narrowest + scale * growth
 
     def objective(shares: np.ndarray) -> float:
+        # Magnified, since the solver's tolerance is absolute and the optimum is flat.
         return -1e3 * float(np.log(np.log(spend(shares))).sum())
 
     optimum = minimize(

@@ -16,7 +16,10 @@ from imbalance_sk._arguments import check_integer
 _MOST_COLOUR_CHANNELS = 4
 _SMALLEST_FLAT_IMAGE = 8
 _VALUES_A_CHUNK = 2**17
+# Well inside float32's limits, so that sums of such values do not overflow.
 _FLOAT32_RANGE = 1e30
+# A spread below this share of the mean is rounding error.
+_FLOAT64_NOISE = 1e-14
 # The share of a standard deviation by which rounding may move the mean.
 _CENTRING_ERROR = 1e-4
 
@@ -36,10 +39,26 @@ def _read_flat(width: int) -> tuple[int, ...]:
         s = colour_side
         raise ValueError(
             f"X has flat rows of {width} values, whose channel order is ambiguous. Pass "
-            f"image_shape=({s}, {s}, 3) or ({3}, {s}, {s}) for colour images, "
+            f"image_shape=({s}, {s}, 3) or (3, {s}, {s}) for colour images, "
             f"image_shape=(1, {width}) for a signal, or filters=() for a table."
         )
     return (width,)
+
+
+def _checked_shape(image_shape: Sequence[int]) -> tuple[int, ...]:
+    if np.ndim(image_shape) != 1:
+        raise ValueError(f"image_shape must be a tuple such as (28, 28), got {image_shape!r}.")
+    return tuple(check_integer("each axis of image_shape", n) for n in image_shape)
+
+
+def _has_channels_last(shape: tuple[int, ...], channel_axis: int | None) -> bool:
+    if len(shape) < 3:
+        return True  # with one channel, either order is the same
+    if channel_axis is not None:
+        return channel_axis == -1
+    first, second, last = shape
+    is_square_with_bands = first == second != last and first > _MOST_COLOUR_CHANNELS
+    return last <= _MOST_COLOUR_CHANNELS or is_square_with_bands
 
 
 def _without_unit_axes(shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -62,23 +81,18 @@ class Layout:
         *,
         table: bool,
     ) -> Self:
-        if image_shape is None:
-            shape = _read_flat(given[0]) if len(given) == 1 and not table else given
-        elif np.ndim(image_shape) != 1:
-            raise ValueError(f"image_shape must be a tuple such as (28, 28), got {image_shape!r}.")
+        if image_shape is not None:
+            shape = _checked_shape(image_shape)
+        elif len(given) == 1 and not table:
+            shape = _read_flat(given[0])
         else:
-            shape = tuple(check_integer("each axis of image_shape", n) for n in image_shape)
+            shape = given
         if not 1 <= len(shape) <= 3 or 0 in shape:
             raise ValueError(
                 f"A row of X (or image_shape) has shape {shape}; it must be flat, (H, W), "
                 "(H, W, C) or (C, H, W)."
             )
-        if channel_axis is not None or len(shape) < 3:
-            last = channel_axis != 0 or len(shape) < 3
-        else:
-            many_bands = _MOST_COLOUR_CHANNELS < shape[0] == shape[1] != shape[2]
-            last = shape[2] <= _MOST_COLOUR_CHANNELS or many_bands
-        layout = cls(shape, last)
+        layout = cls(shape, _has_channels_last(shape, channel_axis))
         if not layout.reads(given):
             raise ValueError(
                 f"image_shape={image_shape!r} does not describe rows of shape {given}. Give the "
@@ -102,8 +116,11 @@ class Layout:
     @property
     def shape(self) -> tuple[int, int, int]:
         """Channels, height and width."""
-        a, b, c = (1, 1, *self.row_shape)[-3:]
-        return (c, a, b) if self.channels_last and len(self.row_shape) == 3 else (a, b, c)
+        if self.channels_last and len(self.row_shape) == 3:
+            height, width, channels = self.row_shape
+        else:
+            channels, height, width = (1, 1, *self.row_shape)[-3:]
+        return channels, height, width
 
     def pixels(self, X: Rows, rows: np.ndarray | slice) -> np.ndarray:
         """Return the chosen rows, dense, as (n, height, width, channels) in their own dtype."""
@@ -144,7 +161,7 @@ class Standardizer:
             variance = variance.mean(axis=(0, 1)) + mean.var(axis=(0, 1))
             mean = mean.mean(axis=(0, 1))
         scale = np.sqrt(variance)
-        scale[scale <= 1e-14 * np.abs(mean)] = 1
+        scale[scale <= _FLOAT64_NOISE * np.abs(mean)] = 1  # a constant stays as it is
         rounded = np.clip(mean, -_FLOAT32_RANGE, _FLOAT32_RANGE).astype(np.float32)
         suits_float32 = bool(
             (np.abs(rounded - mean) < _CENTRING_ERROR * scale).all()

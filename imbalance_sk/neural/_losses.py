@@ -65,7 +65,12 @@ class ImbalanceLoss(nn.Module):
         if self.kind == "focal":
             row_weight = row_weight * torch.expm1(-losses) ** _FOCAL_GAMMA
         if self.label_smoothing:
-            # Spread by the prior under balanced softmax: an even spread would favour rare classes.
-            spread = self.log_prior * (self.kind == "balanced_softmax")
-            losses = losses.lerp(-log_proba @ spread.softmax(0), self.label_smoothing)
-        return (losses * (row_weight if weight is None else row_weight * weight)).mean()
+            losses = losses.lerp(-log_proba @ self._smoothing_shares(), self.label_smoothing)
+        if weight is not None:
+            row_weight = row_weight * weight
+        return (losses * row_weight).mean()
+
+    def _smoothing_shares(self) -> Tensor:
+        if self.kind == "balanced_softmax":
+            return self.log_prior.softmax(0)  # an even spread would favour rare classes
+        return torch.zeros_like(self.log_prior).softmax(0)

@@ -21,7 +21,7 @@ def rows_a_pass(network: nn.Module, images: Tensor, gigabytes: float | None) -> 
         if isinstance(output, Tensor):
             sizes.append(output.nbytes)
 
-    leaves = [layer for layer in network.modules() if not any(True for _ in layer.children())]
+    leaves = [layer for layer in network.modules() if not list(layer.children())]
     # A compiled script takes no hooks.
     hooks = [
         layer.register_forward_hook(count)

@@ -54,6 +54,7 @@ def build_network(
     for i, n_filters in enumerate(filters):
         normalise = i in normalised
         kernel = (kernel_size if height > 1 else 1, kernel_size if width > 1 else 1)
+        # Normalising straight after the convolution would cancel its bias.
         bias = not (normalise and pool_first)
         convolution = Convolution(channels, n_filters, kernel, bias=bias)
         pooled = i in pool_after or i - len(filters) in pool_after
@@ -75,9 +76,8 @@ def build_network(
             layers += block
         channels = n_filters
 
-    if len(filters) and height * width > (1 if global_pool else _MOST_POSITIONS):
-        side = 1 if global_pool else 4 if min(height, width) > 1 else _MOST_POSITIONS
-        averaged = min(height, side), min(width, side)
+    averaged = (1, 1) if global_pool else _reduced_shape(height, width)
+    if len(filters) and averaged != (height, width):
         layers.append(AveragePool((height, width), averaged))
         height, width = averaged
     layers.append(FlattenPixels())
@@ -93,6 +93,14 @@ def build_network(
     else:
         layers.append(nn.Linear(n_units, n_classes))
     return nn.Sequential(*layers).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def _reduced_shape(height: int, width: int) -> tuple[int, int]:
+    if height * width <= _MOST_POSITIONS:
+        return height, width
+    is_signal = min(height, width) == 1
+    longest_side = _MOST_POSITIONS if is_signal else math.isqrt(_MOST_POSITIONS)
+    return min(height, longest_side), min(width, longest_side)
 
 
 @contextmanager

@@ -1,22 +1,15 @@
 """Optimisers, their defaults and the learning-rate schedules."""
 
 import math
-from typing import NamedTuple
 
 import torch
 
 _WARM_UP_SHARE = 0.2
-
-
-class _Optimizer(NamedTuple):
-    kind: type[torch.optim.Optimizer]
-    defaults: dict[str, float]
-
-
+# Each optimiser's class, and its default settings.
 OPTIMIZERS = {
-    "adamw": _Optimizer(torch.optim.AdamW, {"lr": 0.005, "weight_decay": 0.1}),
-    "adam": _Optimizer(torch.optim.Adam, {"lr": 0.003, "weight_decay": 0.0}),
-    "sgd": _Optimizer(torch.optim.SGD, {"lr": 0.05, "weight_decay": 5e-4, "momentum": 0.9}),
+    "adamw": (torch.optim.AdamW, {"lr": 0.005, "weight_decay": 0.1}),
+    "adam": (torch.optim.Adam, {"lr": 0.003, "weight_decay": 0.0}),
+    "sgd": (torch.optim.SGD, {"lr": 0.05, "weight_decay": 5e-4, "momentum": 0.9}),
 }
 
 
@@ -29,7 +22,8 @@ def optimizer_arguments(
     return {
         "optimizer": kind,
         "lr": chosen.pop("lr"),
-        "optimizer__fused": device.type == "cpu" or None,
+        # None leaves the choice to torch, whose own on a CPU is the slow loop over tensors.
+        "optimizer__fused": True if device.type == "cpu" else None,
         **{f"optimizer__{key}": value for key, value in chosen.items()},
     }
 

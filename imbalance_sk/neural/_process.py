@@ -8,6 +8,8 @@ import torch
 
 from imbalance_sk._threads import thread_budget
 
+# glibc raises its limit for reuse to the size of a freed block, but only below 32 MB.
+_LARGEST_REUSED_BLOCK = 31 * 2**20
 _GLOBAL_GENERATOR_LOCK = threading.RLock()
 _THREAD_COUNT_LOCK = threading.Lock()
 _usual_thread_counts: list[int] = []
@@ -19,7 +21,7 @@ def keep_freed_pages() -> None:
     Otherwise each step's maps go back to the system and are faulted in again, which takes up
     to a third of a small network's step.
     """
-    torch.empty(31 * 2**20, dtype=torch.uint8)
+    torch.empty(_LARGEST_REUSED_BLOCK, dtype=torch.uint8)
 
 
 @contextmanager

@@ -66,8 +66,11 @@ def check_settings(settings: dict[str, Any]) -> None:
             "module must be a callable (in_channels, n_classes) that builds a fresh network, got "
             f"an instance of {type(module).__name__}, whose weights would carry over between fits."
         )
-    if module is None and (idle := [name for name in settings if name.startswith(MODULE_PREFIX)]):
-        raise ValueError(f"{idle} would reach no network, since module is None. Pass a module.")
+    for_module = [name for name in settings if name.startswith(MODULE_PREFIX)]
+    if module is None and for_module:
+        raise ValueError(
+            f"{for_module} would reach no network, since module is None. Pass a module."
+        )
 
 
 def normalised_layers(batch_norm: bool | Sequence[int], n_convolutions: int) -> list[int]:

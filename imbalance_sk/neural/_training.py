@@ -3,8 +3,8 @@
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -34,11 +34,6 @@ class Plan:
     patience: int | None
 
 
-class Validation(NamedTuple):
-    rows: LabelledRows
-    score: ValidationScore
-
-
 @dataclass
 class Training:
     """One fit, and how far it has come."""
@@ -46,7 +41,8 @@ class Training:
     net: BatchNet
     plan: Plan
     train: LabelledRows
-    valid: Validation | None
+    valid: LabelledRows | None
+    score: ValidationScore | None
     augmenter: Augmenter
     rng: np.random.Generator
     step: int = 0
@@ -83,13 +79,13 @@ class Training:
             raise DivergenceError(f"The weights are not finite. Lower lr, which is {net.lr}.")
 
     def _run_epochs(self) -> None:
-        datasets = {"dataset_train": self.train, "dataset_valid": self.valid and self.valid.rows}
+        datasets = {"dataset_train": self.train, "dataset_valid": self.valid}
         while self.step < self.plan.n_steps:
             self.epoch += 1
             self.net.notify("on_epoch_begin", **datasets)
             self._run_batches("train", self._training_batches(), self._update)
-            if self.valid is not None:
-                self._validate(self.valid)
+            if self.valid is not None and self.score is not None:
+                self._validate(self.valid, self.score)
             self.net.notify("on_epoch_end", **datasets)
             if self._has_settled():
                 if self.weighted or self.step == self.plan.n_steps:
@@ -153,11 +149,7 @@ class Training:
         losses, outputs = [], []
         for i in range(n_passes):
             part = slice(i * len(targets) // n_passes, (i + 1) * len(targets) // n_passes)
-            with (
-                torch.autocast(images.device.type, torch.bfloat16)
-                if self.plan.bfloat16
-                else working_in(self.workspace)
-            ):
+            with self._arithmetic(images.device):
                 logits = net.module_(images[part])
             weight = None if batch.weight is None else batch.weight[part]
             loss = net.criterion_(logits, targets[part], weight)
@@ -171,16 +163,21 @@ class Training:
         net.optimizer_.step()
         return sum(losses[1:], losses[0]), torch.cat(outputs)
 
-    def _validate(self, valid: Validation) -> None:
+    def _arithmetic(self, device: torch.device) -> AbstractContextManager[object]:
+        if self.plan.bfloat16:
+            return torch.autocast(device.type, torch.bfloat16)
+        return working_in(self.workspace)  # Winograd's method needs float32's precision
+
+    def _validate(self, valid: LabelledRows, score_of: ValidationScore) -> None:
         net, predictor, outputs = self.net, self.net.predictor(), []
 
         def evaluate(batch: Batch) -> tuple[Tensor, Tensor]:
             outputs.append(predictor.logits(batch[0]))
             return net.criterion_(outputs[-1], batch[1], batch.weight), outputs[-1]
 
-        self._run_batches("valid", valid.rows.batches(), evaluate)
+        self._run_batches("valid", valid.batches(), evaluate)
         proba = torch.cat(outputs).softmax(dim=1).cpu().numpy()
-        score = valid.score(proba)
+        score = score_of(proba)
         self.best.observe(self.epoch, score, net.module_)
         net.history.record("valid_score", score)
         net.history.record("valid_score_best", self.best.epoch == self.epoch)

@@ -25,6 +25,8 @@ _MOST_REAL_POINTS = len(_POINTS) + 1
 _TRANSFORM_COST = 45
 # Multiply-adds below which the extra calls cost more than they save.
 _LEAST_WORK = 3e7
+# The transform matrices are dense, so their cost grows with the side of the map.
+_LONGEST_SIDE = 32
 
 
 class Workspace:
@@ -144,8 +146,7 @@ def pays_off(images: Tensor, weight: Tensor) -> bool:
     direct = height * width * kernel_height * kernel_width * n_in * n_out
     if kernel_height != kernel_width or kernel_width not in (3, 5, 7):
         return False
-    # The transform matrices are dense, so their cost grows with the side of the map.
-    if n_rows * direct < _LEAST_WORK or max(height, width) > 32:
+    if n_rows * direct < _LEAST_WORK or max(height, width) > _LONGEST_SIDE:
         return False
     tiles_high, points_high = _tiling(height, kernel_height)
     tiles_wide, points_wide = _tiling(width, kernel_width)
@@ -209,8 +210,9 @@ class WinogradConvolution(torch.autograd.Function):
         products = products.view(down.n_tiles, n_points, -1, n_out)
 
         by_kernel = space.get("gradient", *kernels.shape)
-        for i, (band, product) in enumerate(zip(tiles, products, strict=True)):
-            by_kernel.baddbmm_(band.mT, product, beta=float(i > 0))
+        torch.bmm(tiles[0].mT, products[0], out=by_kernel)
+        for band, product in zip(tiles[1:], products[1:], strict=True):
+            by_kernel.baddbmm_(band.mT, product)
         by_tap = evaluate.T @ by_kernel.view(n_points, -1)
         by_weight = by_tap.view(size, size, n_in, n_out).permute(3, 2, 0, 1)
         if not ctx.needs_input_grad[0]:

@@ -19,7 +19,8 @@ def to_pandas(table: Rows) -> pd.DataFrame:
     # polars' own `to_pandas` needs pyarrow.
     frame = pd.DataFrame({column.name: column.to_numpy() for column in table})
     kinds = {name: dtype.base_type().__name__ for name, dtype in table.schema.items()}
-    return frame.astype({n: "category" for n in kinds if kinds[n] in ("Categorical", "Enum")})
+    categorical = [name for name, kind in kinds.items() if kind in ("Categorical", "Enum")]
+    return frame.astype(dict.fromkeys(categorical, "category"))
 
 
 def from_pandas(frame: pd.DataFrame, like: Rows) -> Rows:

@@ -23,8 +23,10 @@ def dtypes_of(X: Rows) -> set[np.dtype]:
     """Return the numpy dtypes in an array, a sparse matrix, a table or a list of arrays."""
     if is_table(X):
         found = to_pandas(X).dtypes
+    elif isinstance(X, list | tuple):
+        found = [getattr(X[0], "dtype", None)]
     else:
-        found = [getattr(X[0] if isinstance(X, list | tuple) else X, "dtype", None)]
+        found = [getattr(X, "dtype", None)]
     return {dtype for dtype in map(_plain, found) if isinstance(dtype, np.dtype)}
 
 
@@ -36,6 +38,7 @@ def wraps_around(X: Rows) -> bool:
     if not dtypes or any(dtype.kind not in "biu" for dtype in dtypes):
         return False
     common = np.result_type(*dtypes)
+    # Narrow signed integers are safe as long as their values lie close together.
     if common.kind == "i" and common.itemsize < 4:
         values = np.asarray(X) if hasattr(X, "iloc") or isinstance(X, list | tuple) else X
         return int(values.max()) - int(values.min()) > np.iinfo(common).max
@@ -84,6 +87,7 @@ def narrowed(values: Rows, dtype: object) -> Rows:
 
 
 def _plain(dtype: object) -> Rows:
+    """Return the numpy dtype behind one of pandas' nullable ones, or any other as it is."""
     return getattr(dtype, "numpy_dtype", dtype)
 
 
