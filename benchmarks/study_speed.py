@@ -15,6 +15,8 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import fbeta_score, make_scorer, top_k_accuracy_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
@@ -140,10 +142,31 @@ def journal():
         }
 
 
+def scaled(X):
+    return X / 2
+
+
+def spot_check():
+    """What resuming costs where the model holds the user's own code, in CPU seconds."""
+    X, y = make_classification(2000, 20, weights=[0.9], random_state=0)
+    model = make_pipeline(FunctionTransformer(scaled), RandomForestClassifier(20))
+    levels = {"max_depth": [3, 6, 12], "max_features": [2, 6], "class_weight": [None, "balanced"]}
+    grid = {f"randomforestclassifier__{name}": values for name, values in levels.items()}
+    with tempfile.TemporaryDirectory() as folder:
+        search = FactorialSearchCV(model, grid, journal=Path(folder) / "study.jsonl", refit=False)
+        row = {}
+        for run in ("first run s", "resumed s"):
+            start = time.process_time()
+            search.fit(X, y)
+            row[run] = time.process_time() - start
+        yield row | {"trials": len(search.results_)}
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "part", choices=["questions", "cheap_fits", "dear_predictions", "memory", "journal"]
+        "part",
+        choices=["questions", "cheap_fits", "dear_predictions", "memory", "journal", "spot_check"],
     )
     warnings.simplefilter("ignore")
     show(globals()[parser.parse_args().part]())

@@ -1,5 +1,6 @@
 """A running study's use of its journal: what it takes over, and what it records."""
 
+import functools
 import math
 import uuid
 from collections import defaultdict
@@ -109,14 +110,14 @@ class Memory:
         return self._keys.of_candidate(candidate).unseen.union(*self._watched.values())
 
     def _assumptions(self, name: TrialId, entry: Entry) -> frozenset[Assumption]:
-        parts = set(self._unseen_parts(name.candidate))
+        parts = self._unseen_parts(name.candidate)
         if entry.libraries != self._setup.versions:
             levels = self._experiment.candidates.grid.params(name.candidate).values()
             models = [type(level).__name__ for level in levels if is_estimator(level)]
             for change in differences(entry.libraries, self._setup.versions):
                 # An upgrade may change one of the models and not the others.
-                parts.update(f"{change}#{model}" for model in ["", *models])
-        return frozenset(Assumption(entry.lineage, part) for part in parts)
+                parts |= {f"{change}#{model}" for model in ["", *models]}
+        return _assuming(entry.lineage, parts)
 
     def _lineage_for(self, name: TrialId) -> str:
         """A new line joins a lineage in which all of its unseen parts have been confirmed."""
@@ -138,9 +139,9 @@ class Memory:
     def _take_over(
         self, name: TrialId, entry: Entry, reader: PredictionReader, shelf: Shelf
     ) -> Trial | None:
-        scoring, trial = self._experiment.scoring, replace(entry.trial, id=name)
+        scoring, trial = self._experiment.scoring, entry.trial
         if not trial.status.is_finished:
-            return trial
+            return replace(trial, id=name)
         if _KEEPS_AT_LEAST[entry.keep] < _KEEPS_AT_LEAST[scoring.keep]:
             return None
         predictions, file, needs_scoring = None, None, self._needs_scoring(entry)
@@ -149,18 +150,19 @@ class Memory:
                 return None
             predictions, file = kept
         if needs_scoring:
-            if (scored := self._scored_again(trial, entry, predictions)) is None:
+            if (scored := self._scored_again(name, entry, predictions)) is None:
                 return None
             trial = scored
         if predictions is not None:
             predictions = scoring.kept_of(predictions)
-        return replace(trial, predictions=predictions and shelf.keep(predictions, file))
+        return replace(trial, id=name, predictions=predictions and shelf.keep(predictions, file))
 
     def _scored_again(
-        self, trial: Trial, entry: Entry, predictions: Predictions | None
+        self, trial_id: TrialId, entry: Entry, predictions: Predictions | None
     ) -> Trial | None:
         """Keep the scores that this study would compute alike, and add the others if it can."""
-        setup, ours, theirs = self._setup, self._keys.scoring, entry.scoring_keys
+        setup, trial = self._setup, entry.trial
+        ours, theirs = self._keys.scoring, entry.scoring_keys
         valid = {
             name: score
             for name, score in trial.scores.items()
@@ -170,7 +172,7 @@ class Memory:
             and not (trial.message and math.isnan(score))
         }
         missing = [metric for name, metric in setup.metrics.items() if name not in valid]
-        trial = replace(trial, scores=valid, message="", own_names=())
+        trial = replace(trial, id=trial_id, scores=valid, message="", own_names=())
         if predictions is None or setup.truth is None:
             return None if missing else trial
         if not all(metric.can_score(predictions) for metric in missing):
@@ -239,3 +241,9 @@ class Memory:
         roster = Roster(addresses, frozenset(follow_ups), self._keys.scoring, rescored)
         self._is_described = True
         return self._journal.describe(self._keys.study, self._setup, roster, finished)
+
+
+@functools.lru_cache(maxsize=256)
+def _assuming(lineage: str, parts: frozenset[str]) -> frozenset[Assumption]:
+    """Thousands of lines share a few such sets."""
+    return frozenset(Assumption(lineage, part) for part in parts)

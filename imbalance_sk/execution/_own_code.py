@@ -22,7 +22,6 @@ from imbalance_sk.execution._fingerprint import Definition, Files, Fingerprinter
 from imbalance_sk.execution._workers import Result, Tag, Tasks, Workers
 
 _THIS_PROCESS = uuid.uuid4().hex
-_MISSING = object()
 
 
 class _Member(NamedTuple):
@@ -45,17 +44,19 @@ class _Member(NamedTuple):
         return fingerprinter.digest_code(variable, with_variables=False) != self.digest
 
     def take_over(self) -> bool:
-        """Tell whether a whole value arrived. A class, or a wrapped function, comes by name."""
-        with suppress(Exception):  # it could not be pickled, or needs code that is not here
-            own, sent = vars(self.owner()).get(self.name, _MISSING), pickle.loads(self.pickled)  # type: ignore[arg-type]
-            if isinstance(sent, _Body):
-                if own is _MISSING:
-                    own = FunctionType(sent.code, vars(sys.modules[self.module]))
-                    setattr(self.owner(), self.name, own)
-                own.__code__, own.__defaults__, own.__kwdefaults__ = sent
-            elif sent is not own:
-                setattr(self.owner(), self.name, sent)
+        """Tell whether it is sure to have arrived. Anything callable may have come by name only."""
+        if self.pickled is None:
+            return False
+        with suppress(Exception):  # it needs code that is not here, or does not fit what is
+            owner, sent = self.owner(), pickle.loads(self.pickled)
+            if not isinstance(sent, _Body):
+                setattr(owner, self.name, sent)
                 return not callable(sent)
+            if self.name not in vars(owner):
+                setattr(owner, self.name, FunctionType(sent.code, vars(sys.modules[self.module])))
+            # In place, since other modules and classes may hold the same function.
+            function = vars(owner)[self.name]
+            function.__code__, function.__defaults__, function.__kwdefaults__ = sent
         return False
 
 
