@@ -84,7 +84,7 @@ class Project:
             kept = search.study_.predictions(candidate)
             model = clone(search.estimator).set_params(**params).fit(X, y)
             expected = model.predict_proba(X[kept["row"]])[:, 1]
-            np.testing.assert_allclose(kept.iloc[:, -1], expected, atol=1e-9)
+            np.testing.assert_allclose(kept.select_dtypes(float).iloc[:, -1], expected, atol=1e-9)
 
     @property
     def n_lines(self):
