@@ -1,8 +1,8 @@
 """Time and peak memory of `Study.from_predictions` on many large runs, read from CSV files.
 
-    python benchmarks/imported_runs.py [--runs 500] [--rows 50000] [--text-ids]
+    python benchmarks/imported_runs.py [--runs 500] [--rows 50000] [--text-ids] [--one-column]
 
-Another process writes the files to a temporary folder, about 1 GB at the defaults, so that the
+Another process writes the files to a temporary folder, over 1 GB at the defaults, so that the
 peak memory is that of loading. Each file has its rows in another order.
 """
 
@@ -29,15 +29,18 @@ def planned_runs(n_runs):
     return make_runs(grid, n_repeats=N_SEEDS, max_trials=n_runs, random_state=0).to_dict("records")
 
 
-def write_files(folder, runs, n_rows, text_ids):
+def write_files(folder, runs, args):
     rng = np.random.default_rng(0)
+    n_rows = args.rows
     true = (rng.random(n_rows) < 0.02).astype(int)
     shared_noise = rng.normal(size=n_rows)
-    rows = np.array([f"case-{i}" for i in range(n_rows)]) if text_ids else np.arange(n_rows)
+    rows = np.array([f"case-{i}" for i in range(n_rows)]) if args.text_ids else np.arange(n_rows)
     for number, run in enumerate(runs):
         logits = (2 + 0.2 * run["depth"]) * true - 3 + shared_noise + rng.normal(0, 0.5, n_rows)
         columns = {"row": rows, "true": true, "predicted": (logits > 0).astype(int)}
         table = pl.DataFrame(columns | {"probability_1": expit(logits)})
+        if not args.one_column:
+            table = table.with_columns(probability_0=expit(-logits))
         table[rng.permutation(n_rows)].write_csv(folder / f"{number}.csv")
 
 
@@ -56,12 +59,13 @@ def main():
     parser.add_argument("--runs", type=int, default=500, choices=range(50, 501, 50))
     parser.add_argument("--rows", type=int, default=50_000)
     parser.add_argument("--text-ids", action="store_true", help="identify rows by strings")
+    parser.add_argument("--one-column", action="store_true", help="give one class's probability")
     args = parser.parse_args()
     runs = planned_runs(args.runs)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         writer = multiprocessing.get_context("spawn").Process(
-            target=write_files, args=(folder, runs, args.rows, args.text_ids)
+            target=write_files, args=(folder, runs, args)
         )
         writer.start()
         writer.join()

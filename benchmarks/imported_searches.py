@@ -2,81 +2,70 @@
 
     python benchmarks/imported_searches.py [--studies 200]
 
-Each study draws settings of a decision tree, scores them on five folds of new data, and only then
-adds the coin. `ccp_alpha` truly matters.
+Each study simulates the predictions of randomly drawn settings on three folds. Only then is the
+coin added. `rate` truly matters, and interacts with the other parameters.
 """
 
 import argparse
 
 import numpy as np
 import pandas as pd
-from scipy.stats import loguniform, randint
-from sklearn.datasets import make_classification
-from sklearn.metrics import f1_score
-from sklearn.model_selection import ParameterSampler, StratifiedKFold
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.model_selection import ParameterGrid
 
 from imbalance_sk import Study
 
-SPACES = {
-    "continuous": {"ccp_alpha": loguniform(1e-3, 0.2), "min_samples_leaf": randint(1, 30)},
-    "lists": {
-        "ccp_alpha": [0.001, 0.01, 0.05, 0.2],
-        "min_samples_leaf": [1, 10, 30],
-        "max_features": [1, 3, 6],
-        "class_weight": [None, "balanced"],
-    },
-}
+N_ROWS, N_SPLITS = 3000, 3
+LISTS = {"rate": [0, 0.3, 0.6, 1], "size": [0, 0.5, 1], "decay": [0, 0.5, 1], "norm": [0, 1]}
 
 
-def random_search(space, n_draws, seed):
-    """Return each draw's settings with its predictions."""
-    X, y = make_classification(
-        500, 6, n_informative=3, weights=[0.85], class_sep=1.5, random_state=seed
-    )
-    folds = list(StratifiedKFold(5).split(X, y))
-    coins = np.random.default_rng(seed).permutation(np.arange(n_draws) % 2)
-    runs = []
-    for params, coin in zip(
-        ParameterSampler(space, n_draws, random_state=seed), coins, strict=True
-    ):
-        for split, (training, test) in enumerate(folds):
-            tree = DecisionTreeClassifier(random_state=0, **params).fit(X[training], y[training])
-            table = {"row": test, "true": y[test], "predicted": tree.predict(X[test])}
-            runs.append(({**params, "coin": bool(coin), "split": split}, table))
-    return runs
+def continuous(n_draws, rng):
+    return pd.DataFrame(rng.random((n_draws, 2)), columns=["rate", "size"])
 
 
-def studies_of(runs):
-    frame = pd.DataFrame([settings for settings, _ in runs])
-    factors = list(frame.columns.drop("split"))
-    frame["f1"] = [f1_score(t["true"], t["predicted"], zero_division=0) for _, t in runs]
-    results = {"params": [{name: s[name] for name in factors} for s, _ in runs[::5]]}
-    results |= {f"split{k}_test_f1": own["f1"].to_numpy() for k, own in frame.groupby("split")}
-    some = frame.sample(frac=0.9, random_state=0)
+def from_lists(n_draws, rng):
+    return pd.DataFrame(list(ParameterGrid(LISTS))).sample(n_draws, random_state=rng)
+
+
+def studies_of(draws, rng):
+    true, splits = np.arange(N_ROWS) % 5 == 0, np.arange(N_ROWS) % N_SPLITS
+    shared_noise = rng.normal(size=N_ROWS)
+    runs, scores = [], []
+    for draw in draws.to_dict("records"):
+        gap = 3 * min(2 * draw["rate"], 1) ** 2 * (1 + 0.3 * draw["size"] * draw.get("decay", 1))
+        predicted = gap * (true - 0.5) + shared_noise + rng.normal(0, 0.3, N_ROWS) > 0
+        table = {"row": np.arange(N_ROWS), "split": splits, "true": true, "predicted": predicted}
+        runs.append((draw | {"coin": rng.random() < 0.5}, table))
+        scores.append(np.bincount(splits, predicted == true) / np.bincount(splits))
+
+    params = [settings for settings, _ in runs]
+    results = {f"split{k}_test_score": column for k, column in enumerate(np.transpose(scores))}
+    frame = pd.DataFrame(params).merge(pd.DataFrame({"split": range(N_SPLITS)}), how="cross")
+    frame = frame.assign(score=np.ravel(scores)).sample(frac=0.9, random_state=rng)
     return {
-        "from_cv_results": Study.from_cv_results(results),
-        "from_frame, a tenth lost": Study.from_frame(some, "f1", factors, split="split"),
-        "from_predictions": Study.from_predictions(runs, scoring="minority_f1"),
+        "from_cv_results": Study.from_cv_results({"params": params, **results}),
+        "from_frame, a tenth lost": Study.from_frame(frame, "score", params[0], split="split"),
+        "from_predictions": Study.from_predictions(runs, scoring="accuracy"),
     }
+
+
+def is_shown(analysis, factor):
+    evidence = dict(zip(analysis.effects, analysis.evidence, strict=True))
+    return evidence.get((factor,)) in ("clear", "likely")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--studies", type=int, default=200)
     n_studies = parser.parse_args().studies
-    for name, space in SPACES.items():
-        for n_draws in (12, 40):
+    for space in (continuous, from_lists):
+        for n_draws in (12, 30):
             rows = []
             for seed in range(n_studies):
-                for importer, study in studies_of(random_search(space, n_draws, seed)).items():
-                    analysis = study.analyze()
-                    evidence = dict(zip(analysis.effects, analysis.evidence, strict=True))
-                    shown = {
-                        f: evidence.get((f,)) in ("clear", "likely") for f in ("coin", "ccp_alpha")
-                    }
+                rng = np.random.default_rng(seed)
+                for importer, study in studies_of(space(n_draws, rng), rng).items():
+                    shown = {name: is_shown(study.analyze(), name) for name in ("coin", "rate")}
                     rows.append({"importer": importer, **shown})
-            print(f"\n{name}, {n_draws} draws: share of studies that call it clear or likely")
+            print(f"\n{space.__name__}, {n_draws} draws: the share called clear or likely")
             print(pd.DataFrame(rows).groupby("importer").mean().round(3).to_string(), flush=True)
 
 

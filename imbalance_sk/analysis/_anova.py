@@ -1,5 +1,7 @@
 """One metric's table of scores to its ANOVA."""
 
+import itertools
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
     from imbalance_sk.analysis._findings import Findings
 
 ERRORS = ("auto", *ERROR_TERMS)
+# An imported grid with more of its candidates than this is taken as a whole one that lost runs.
+_MOST_SHARE_DRAWN = 2 / 3
 
 
 def analyze(findings: "Findings", order: int, error: str) -> FactorialAnova:
@@ -43,7 +47,7 @@ def analyze(findings: "Findings", order: int, error: str) -> FactorialAnova:
         subject,
         subjects,
     )
-    observed = replace(observed, draws=_draws(findings, candidates[observed.sources]))
+    observed = replace(observed, draws=_draws(findings, candidates[observed.sources], order))
     fitting_order, notes = _order_that_fits(findings, observed, order), []
     if setup.grid.n_parameters(fitting_order) < setup.grid.n_parameters(order):
         notes.append(
@@ -73,12 +77,37 @@ def _was_tried(findings: "Findings") -> np.ndarray:
     return np.where(findings.has_all_scores[:, None], ~np.isnan(findings.table), tried)
 
 
-def _draws(findings: "Findings", candidates: np.ndarray) -> np.ndarray | None:
-    """Number the candidates, if they differ in more than their tested levels, as within bins."""
-    untested = [i for i, factor in enumerate(findings.setup.grid.factors) if not factor.is_tested]
-    if not np.ptp(findings.record.codes[candidates][:, untested], axis=0).any():
+def _draws(findings: "Findings", candidates: np.ndarray, order: int) -> np.ndarray | None:
+    """Number the observations' candidates, if another tool seems to have drawn them at random.
+
+    What the model misses of such a candidate is the same on every split, and is error too.
+    """
+    setup, grid = findings.setup, findings.setup.grid
+    if not setup.scheme.is_imported:
         return None
-    return np.unique(candidates, return_inverse=True)[1]
+    tried, draws = np.unique(candidates, return_inverse=True)
+    codes = findings.record.codes[tried]
+    untested = [i for i, factor in enumerate(grid.factors) if not factor.is_tested]
+    differ_within_cells = np.ptp(codes[:, untested], axis=0).any()
+    is_confirmed_fraction = findings.record.follow_ups and not findings.record.eliminated
+    # Where candidates ran once each, as in a spread, the residual holds their misfit already.
+    are_scattered = (
+        len(candidates) >= 2 * len(tried)
+        and len(tried) <= _MOST_SHARE_DRAWN * grid.size
+        and order < len(grid.varied)
+        and not is_confirmed_fraction
+        and not _is_orthogonal(codes[:, grid.varied], grid.n_levels)
+    )
+    return draws if differ_within_cells or are_scattered else None
+
+
+def _is_orthogonal(codes: np.ndarray, n_levels: Sequence[int]) -> bool:
+    """Tell whether all levels of any two factors meet equally often, as in a regular fraction."""
+    for first, second in itertools.combinations(range(len(n_levels)), 2):
+        counts = np.unique(codes[:, [first, second]], axis=0, return_counts=True)[1]
+        if len(counts) != n_levels[first] * n_levels[second] or np.ptp(counts):
+            return False
+    return True
 
 
 def _error_term(findings: "Findings", error: str, n_blocks: int) -> type[ErrorTerm]:

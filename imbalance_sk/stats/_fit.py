@@ -45,7 +45,7 @@ class Fit:
         The highest interaction. It is below `asked_order` where the model would be too large.
     leaks : bool
         Whether the lack of fit leaks into the effects: omitted interactions in an irregular
-        fraction, or the differences between the draws of a cell.
+        fraction, or whatever the model misses of settings that were drawn at random.
     added : Term or None
         An omitted interaction that stood out, for which the effects are adjusted.
     """
@@ -60,7 +60,8 @@ class Fit:
             self.model = BalancedGrid(data.codes, data.n_levels, self.terms)
         else:
             self.model = least_squares(data, self.terms)
-            if guard and not data.is_complete:
+            # Draws always face their misfit, which picking an interaction would understate.
+            if guard and not data.is_complete and data.draws is None:
                 self.leaks, self.added = inspect_omitted(self.model, data, self.order, alpha)
             if self.added:
                 self.model = least_squares(data, self.terms, self.added)

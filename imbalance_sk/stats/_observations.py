@@ -63,7 +63,7 @@ class Observations:
     """By row, the position of the first given observation that it stands for."""
     n_missing: int
     draws: np.ndarray | None = None
-    """By row, the number of its setting, where settings were drawn at random within the cells."""
+    """By row, the number of its setting, where settings were drawn at random."""
 
     @classmethod
     def of(

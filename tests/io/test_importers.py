@@ -171,6 +171,21 @@ def test_what_varies_within_a_bin_is_error_too(read):
     assert all(("rate",) in effects for effects in found)
 
 
+def test_draws_from_lists_of_levels_are_tested_against_their_misfit_too():
+    def effects(seed):
+        rng = np.random.default_rng(seed)
+        grid = ParameterGrid({"a": range(4), "b": range(3), "c": range(3), "d": range(2)})
+        runs = pd.DataFrame(list(grid)).sample(20, random_state=seed)
+        runs = runs.assign(coin=rng.random(20) < 0.5, own=rng.normal(0, 0.1, 20))
+        runs = pd.concat([runs] * 5)
+        runs["score"] = (runs["a"] > 1) + runs["own"] + rng.normal(0, 0.01, 100)
+        return shown_effects(Study.from_frame(runs, "score", [*"abcd", "coin"]))
+
+    found = [effects(seed) for seed in range(25)]
+    assert sum(("coin",) in effects for effects in found) <= 4
+    assert all(("a",) in effects for effects in found)
+
+
 def test_a_random_searchs_best_run_is_named_by_values_that_train(table):
     draws = {
         "ccp_alpha": loguniform(1e-4, 0.1),

@@ -79,7 +79,10 @@ def _read(run: Run, table: pd.DataFrame, kind: str, order: np.ndarray) -> _Score
     if not (names := score_columns(table, kind)):
         return None
     columns = [numbers_of(table[name], run.name)[order] for name in names]
-    return _Scores(names, np.column_stack(columns))
+    # A lone probability will get its complement. Leaving room for it now lets the memory be reused.
+    width = max(len(names), 2) if kind == "probability" else len(names)
+    values = np.empty((len(order), width), np.result_type(*columns))[:, : len(names)]
+    return _Scores(names, np.stack(columns, axis=1, out=values))
 
 
 class Aligner:
