@@ -50,8 +50,11 @@ def analyze(findings: "Findings", order: int, error: str) -> FactorialAnova:
     observed = replace(observed, draws=_draws(findings, candidates[observed.sources], order))
     fitting_order, notes = _order_that_fits(findings, observed, order), []
     if setup.grid.n_parameters(fitting_order) < setup.grid.n_parameters(order):
+        evidence = f"{len(observed.codes)} runs"
+        if observed.draws is not None:
+            evidence = f"{observed.n_settings} settings"
         notes.append(
-            f"{len(observed.codes)} runs are too few for the model of order {order}, so order "
+            f"{evidence} are too few for the model of order {order}, so order "
             f"{fitting_order} is used."
         )
 

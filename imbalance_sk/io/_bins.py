@@ -11,8 +11,10 @@ import numpy as np
 from imbalance_sk.io._settings import Setting
 
 MOST_UNBINNED_VALUES = 12
-"""Up to this many values that recur are tested one by one, however they were chosen."""
+"""Up to this many values that recur may be a grid that lost runs, however uneven they are."""
+# People list this many values freely, and they cost few degrees of freedom.
 _FEW_VALUES = 6
+# Fewer could not fill two bins with two runs each.
 _LEAST_VALUES_FOR_BINS = 4
 # A grid that lacks some runs still has most of its values beside several other settings.
 _LEAST_SHARE_RECURRING = 0.75
@@ -50,21 +52,23 @@ def numbers_in(settings: Sequence[Setting], name: str) -> np.ndarray:
     return np.array([s[name] for s in settings if is_number(s.get(name))], float)
 
 
-def looks_drawn(values: np.ndarray, *, may_be_a_list: bool) -> bool:
+def looks_drawn(values: np.ndarray, *, may_be_a_list: bool, is_from_a_range: bool) -> bool:
     """Tell random draws from a grid's levels.
 
     `values` holds one number for each distinct setting. `may_be_a_list` says that the settings
     form a grid in which these values need not recur, as where nothing else varies.
+    `is_from_a_range` says that the source offered a range of values instead of a list.
     """
     values, counts = np.unique(values, return_counts=True)
     if len(values) < _LEAST_VALUES_FOR_BINS:
         return False
     if np.mean(counts > 1) >= _LEAST_SHARE_RECURRING:
         are_even = counts.std() <= _MOST_UNEVENNESS * counts.mean()
-        return len(values) > MOST_UNBINNED_VALUES and not are_even
+        most = _FEW_VALUES if is_from_a_range else MOST_UNBINNED_VALUES
+        return len(values) > most and not are_even
     if not _look_listed(values):
         return True
-    return len(values) > _FEW_VALUES and not may_be_a_list
+    return len(values) > _FEW_VALUES and (is_from_a_range or not may_be_a_list)
 
 
 def _look_listed(values: np.ndarray) -> bool:

@@ -143,8 +143,8 @@ def _drawn(
         values = numbers_in(runs, name)
         is_alone = n_varied(product_of(run for run in runs if name in run)) == 1
         is_testable = are_replicated or len(values) <= MOST_UNBINNED_VALUES
-        may_be_a_list = name not in is_listed and (is_grid or (is_alone and is_testable))
-        if looks_drawn(values, may_be_a_list=may_be_a_list):
+        may_be_a_list = is_grid or (is_alone and is_testable)
+        if looks_drawn(values, may_be_a_list=may_be_a_list, is_from_a_range=name in is_listed):
             drawn.append(name)
     return drawn
 

@@ -121,7 +121,7 @@ def _read(
     """Keep of each table only what is that run's own."""
     if isinstance(pairs, pd.DataFrame | Mapping | str) or not isinstance(pairs, Iterable):
         raise TypeError(
-            f"runs must be a list or a generator of pairs (settings, table), got a "
+            "runs must be a list or a generator of pairs (settings, table), got a "
             f"{type(pairs).__name__}."
         )
     runs, answers = [], deque[Answers]()
