@@ -1,12 +1,11 @@
 """One metric's table of scores to its ANOVA."""
 
-import itertools
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from imbalance_sk.analysis._draws import draws_of
 from imbalance_sk.design import LEAST_ERROR_DF
 from imbalance_sk.stats import (
     ERROR_TERMS,
@@ -22,8 +21,6 @@ if TYPE_CHECKING:
     from imbalance_sk.analysis._findings import Findings
 
 ERRORS = ("auto", *ERROR_TERMS)
-# An imported grid with more of its candidates than this is taken as a whole one that lost runs.
-_MOST_SHARE_DRAWN = 2 / 3
 
 
 def analyze(findings: "Findings", order: int, error: str) -> FactorialAnova:
@@ -47,7 +44,9 @@ def analyze(findings: "Findings", order: int, error: str) -> FactorialAnova:
         subject,
         subjects,
     )
-    observed = replace(observed, draws=_draws(findings, candidates[observed.sources], order))
+    observed = replace(
+        observed, draws=draws_of(findings.record, candidates[observed.sources], order)
+    )
     fitting_order, notes = _order_that_fits(findings, observed, order), []
     if setup.grid.n_parameters(fitting_order) < setup.grid.n_parameters(order):
         evidence = f"{len(observed.codes)} runs"
@@ -78,39 +77,6 @@ def _was_tried(findings: "Findings") -> np.ndarray:
     tried = np.zeros(findings.table.shape, bool)
     tried[findings.record.places[0], findings.record.blocks] = True
     return np.where(findings.has_all_scores[:, None], ~np.isnan(findings.table), tried)
-
-
-def _draws(findings: "Findings", candidates: np.ndarray, order: int) -> np.ndarray | None:
-    """Number the observations' candidates, if another tool seems to have drawn them at random.
-
-    What the model misses of such a candidate is the same on every split, and is error too.
-    """
-    setup, grid = findings.setup, findings.setup.grid
-    if not setup.scheme.is_imported:
-        return None
-    tried, draws = np.unique(candidates, return_inverse=True)
-    codes = findings.record.codes[tried]
-    untested = [i for i, factor in enumerate(grid.factors) if not factor.is_tested]
-    differ_within_cells = np.ptp(codes[:, untested], axis=0).any()
-    is_confirmed_fraction = findings.record.follow_ups and not findings.record.eliminated
-    # Where candidates ran once each, as in a spread, the residual holds their misfit already.
-    are_scattered = (
-        len(candidates) >= 2 * len(tried)
-        and len(tried) <= _MOST_SHARE_DRAWN * grid.size
-        and order < len(grid.varied)
-        and not is_confirmed_fraction
-        and not _is_orthogonal(codes[:, grid.varied], grid.n_levels)
-    )
-    return draws if differ_within_cells or are_scattered else None
-
-
-def _is_orthogonal(codes: np.ndarray, n_levels: Sequence[int]) -> bool:
-    """Tell whether all levels of any two factors meet equally often, as in a regular fraction."""
-    for first, second in itertools.combinations(range(len(n_levels)), 2):
-        counts = np.unique(codes[:, [first, second]], axis=0, return_counts=True)[1]
-        if len(counts) != n_levels[first] * n_levels[second] or np.ptp(counts):
-            return False
-    return True
 
 
 def _error_term(findings: "Findings", error: str, n_blocks: int) -> type[ErrorTerm]:

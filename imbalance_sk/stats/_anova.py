@@ -100,7 +100,9 @@ class FactorialAnova:
             for term, found in zip(fit.terms, self._evidence, strict=True)
             if found is Evidence.NOT_TESTABLE and fit.model.df[term]
         ]
-        if not self._error.has_df:
+        if fit.has_too_few_draws:
+            yield "The random settings are too few to test the effects, so p is NaN. Draw more."
+        elif not self._error.has_df:
             yield NO_ERROR_DF
         elif not self._error.candidates_differ:
             yield f"{self.dv} does not vary with the factors, so F and p are NaN."

@@ -83,6 +83,11 @@ class Fit:
             self.leaks = True
             self.lack_of_fit = self._between_draws(means - explained, data.draws)
 
+    @property
+    def has_too_few_draws(self) -> bool:
+        """Whether random settings leave no misfit to test the effects against."""
+        return self.data.draws is not None and not self.lack_of_fit.df
+
     def _between_draws(self, misfit: np.ndarray, draws: np.ndarray) -> Variation:
         """The rows of one draw share its misfit, so together they are one piece of evidence."""
         ss = self.n_subjects * self.sum_of_squares(block_means(misfit, draws)[draws])

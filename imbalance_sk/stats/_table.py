@@ -67,8 +67,8 @@ def anova_table(error: ErrorTerm) -> pd.DataFrame:
             # The effect must also stand out from the omitted interactions that leak into it.
             p_misfit = fdtrc(df, fit.lack_of_fit.df, mean_square / fit.lack_of_fit.mean_square)
             p_unc = np.where(p_misfit > p_unc, p_misfit, p_unc)
-            if fit.data.draws is not None and not fit.lack_of_fit.df:
-                p_unc[:] = np.nan
+        if fit.has_too_few_draws:
+            p_unc[:] = np.nan
         # Type II sums of squares of an unbalanced design can add up to more than the total.
         shares = np.append(ss, residual.ss) / max(fit.total, np.nansum(ss) + residual.ss)
         partial_shares = ss / (ss + ss_error)

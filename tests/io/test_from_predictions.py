@@ -163,6 +163,8 @@ def test_what_is_assumed_of_the_splits_is_said(runs):
     assert study.results["repeat"].tolist() == [0, 1] * 4
     assert study.analyze().overlap == 0.25
     assert "one validation set" in words(study)
+    seeded = [(settings | {"repeat": 100 + i}, t) for i, (settings, t) in enumerate(one + one)]
+    pd.testing.assert_frame_equal(Study.from_predictions(seeded).anova, study.anova)
     told = Study.from_predictions(one, overlap=0.5)
     assert told.analyze().overlap == 0.5
     assert "one validation set" not in words(told)

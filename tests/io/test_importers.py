@@ -186,6 +186,19 @@ def test_draws_from_lists_of_levels_are_tested_against_their_misfit_too():
     assert all(("a",) in effects for effects in found)
 
 
+def test_an_ablation_is_tested_but_as_few_random_draws_are_not():
+    def study_of(settings):
+        runs = pd.DataFrame(settings * 5, columns=[*"abcd"])
+        noise = np.random.default_rng(0).normal(0, 0.01, len(runs))
+        return Study.from_frame(runs.assign(score=runs["a"] + noise), "score", [*"abcd"])
+
+    one_by_one = [(0, 0, 0, 0), (1, 0, 0, 0), (1, 1, 0, 0), (1, 1, 1, 0), (1, 1, 1, 1)]
+    assert ("a",) in shown_effects(study_of(one_by_one))
+    drawn = study_of([(0, 0, 0, 0), (1, 1, 0, 0), (1, 0, 1, 0), (0, 1, 1, 0), (1, 1, 1, 1)])
+    assert not shown_effects(drawn)
+    assert "random settings are too few" in words(drawn)
+
+
 def test_a_random_searchs_best_run_is_named_by_values_that_train(table):
     draws = {
         "ccp_alpha": loguniform(1e-4, 0.1),

@@ -159,6 +159,9 @@ def _trial_ids(
     """Without a column `repeat`, runs with the same settings and split are taken as seeds."""
     split_numbers = {split: i for i, split in enumerate(splits)}
     repeats = _in_order(run.repeat for run in runs if run.repeat is not None)
+    # Seeds that no two runs share are no blocks, and are only counted.
+    if len(repeats) == len(runs):
+        runs, repeats = [replace(run, repeat=None) for run in runs], []
     repeat_numbers = {repeat: i for i, repeat in enumerate(repeats)}
     taken: dict[TrialId, str] = {}
     for run, candidate in zip(runs, candidates, strict=True):
