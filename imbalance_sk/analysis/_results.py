@@ -1,6 +1,5 @@
 """All that follows from a record, for the study, its words and its figures."""
 
-import copy
 import functools
 import warnings
 from collections.abc import Mapping
@@ -83,7 +82,7 @@ class Results:
         check_option("threshold", threshold, (None, "tune", "default"))
         findings = self.findings_of(metric, threshold)
         if findings is self.findings and order is None and error is None:
-            return copy.copy(findings.analysis)
+            return findings.analysis
         analysis = findings.analyze(order, error)
         for note in analysis.notes:
             if note not in self.findings.analysis.notes:

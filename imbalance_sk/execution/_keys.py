@@ -15,6 +15,7 @@ from imbalance_sk.exceptions import JournalWarning
 from imbalance_sk.execution._experiment import Experiment
 from imbalance_sk.execution._fingerprint import Data, Fingerprint, Fingerprinter
 from imbalance_sk.metrics import metric_as_data
+from imbalance_sk.sampling import holds_out_before_resampling
 from imbalance_sk.trials import Setup, TrialId
 
 RECORDED = ""
@@ -66,6 +67,9 @@ class Keys:
         if candidate not in self._candidates:
             model = self._experiment.model_of(TrialId(candidate, 0, 0))
             digest, unseen, paths = self._fingerprint(model)
+            if holds_out_before_resampling(model):
+                # Journals may hold such trials whose validation rows were resampled too.
+                digest = _hashed(digest, "held out before resampling")
             if twins := self._labels_of_twins(candidate):
                 digest, unseen = _hashed(digest, twins), unseen.union(twins)
             unseen, paths = unseen | self._data.unseen, paths | self._data.paths

@@ -1,6 +1,6 @@
 """Choose or synthesise training rows."""
 
-from imbalance_sk.sampling._classifier import ResampledClassifier
+from imbalance_sk.sampling._classifier import ResampledClassifier, holds_out_before_resampling
 from imbalance_sk.sampling._images import ImageSampler
 from imbalance_sk.sampling._integers import check_integer_input
 from imbalance_sk.sampling._ratio import RatioSubsampler
@@ -13,6 +13,7 @@ __all__ = [
     "ResampledClassifier",
     "RowTrail",
     "check_integer_input",
+    "holds_out_before_resampling",
     "is_sampler",
     "is_skipped",
 ]

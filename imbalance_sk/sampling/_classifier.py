@@ -175,6 +175,11 @@ def fit_resampled(
     model._fit_estimator(_parts_of(model).estimator, sampler, rows)
 
 
+def holds_out_before_resampling(model: Estimator) -> bool:
+    """Tell whether a model's validation rows are set aside before its sampler runs."""
+    return stopping_network(model) is not None and any(map(is_remedy, model.get_params().values()))
+
+
 def stopping_network(model: Estimator) -> StoppingNetwork | None:
     """Return the network that ends a model, seeded as for its fit, if it stops early."""
     if is_stepwise(model):

@@ -110,10 +110,9 @@ def test_nothing_that_a_user_is_handed_changes_the_study(binary, tmp_path):
         *(search.cv_results_, search.design_, search.minority_, search.versions_, evaluation),
         *(study.best_params, study.metrics, study.recommendations(), study.predictions()),
         *(study.confusion_matrix(), study.class_report(), study.evaluation, grid),
-        search.confusion_matrices_.classes,
+        *(search.confusion_matrices_.classes, search.analysis_.table, search.analysis_.evidence),
     ):
         vandalise(value)
-    search.analysis_.alpha = 0.5
     assert state() == before
     assert study.summary("pr_auc") == type(study)(study.record).summary("pr_auc")
 
