@@ -18,6 +18,8 @@ from sklearn.model_selection import (
     ParameterGrid,
     RandomizedSearchCV,
     RepeatedStratifiedKFold,
+    ShuffleSplit,
+    TimeSeriesSplit,
 )
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
@@ -54,6 +56,36 @@ def test_every_form_of_cv_results_gives_the_replicate_test(model, grid, table):
         assert by_effect[0] == pytest.approx(by_effect[1], nan_ok=True)
         assert study.best_params == expected.study_.best_params
         assert ("taken as 5-fold" in words(study)) == (source is not search)
+
+
+def imported_with(cv, table):
+    return Study.from_cv_results(GridSearchCV(TREE, {"max_depth": [1, 3]}, cv=cv).fit(*table))
+
+
+@pytest.mark.parametrize(
+    ("cv", "overlap"),
+    [
+        (np.int64(11), 1 / 10),
+        (ShuffleSplit(3, random_state=0), 1 / 9),
+        (ShuffleSplit(3, train_size=0.6, random_state=0), 2 / 3),
+        (ShuffleSplit(3, test_size=20, train_size=100, random_state=0), 1 / 5),
+        (TimeSeriesSplit(4), 2 / 5),
+    ],
+    ids=repr,
+)
+def test_a_splitter_tells_its_overlap(cv, overlap, table):
+    assert imported_with(cv, table).analyze().overlap == pytest.approx(overlap)
+
+
+def test_masks_have_the_overlap_of_the_rows_that_they_mark(table):
+    folds = np.arange(len(table[1])) % 4
+    masks = [(folds != fold, folds == fold) for fold in range(4)]
+    assert imported_with(masks, table).analyze().overlap == pytest.approx(1 / 3)
+
+
+@pytest.mark.parametrize("sizes", [{"test_size": 20}, {"max_train_size": 40}])
+def test_time_series_splits_of_other_sizes_ask_for_their_overlap(sizes, table):
+    assert "pass overlap" in words(imported_with(TimeSeriesSplit(4, **sizes), table))
 
 
 def test_many_splits_need_their_overlap_unless_a_splitter_tells_it(table):
