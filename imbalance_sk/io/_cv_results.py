@@ -59,9 +59,7 @@ def record_from_cv_results(source: Rows, metric: str | None, overlap: float | No
         notes.append(_RACE_NOTE)
     if overlap is None and search is not None:
         overlap = overlap_of(search.cv, n_splits)
-    record = outside_record(
-        layout.grid, trials, list(scores), primary, overlap=overlap, notes=notes
-    )
+    record = outside_record(layout.grid, trials, primary, overlap=overlap, notes=notes)
 
     n_ran = ran.sum(axis=1)
     dropped = itertools.compress(layout.candidates, n_ran < n_ran.max())

@@ -44,7 +44,6 @@ def record_from_frame(
     return outside_record(
         layout.grid,
         trials_of(layout.candidates, splits, {metric: scores[has_score]}, metric),
-        [metric],
         metric,
         overlap=overlap,
         notes=[*notes, *layout.notes],

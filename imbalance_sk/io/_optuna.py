@@ -1,8 +1,8 @@
 """An Optuna study as a study of ours. Optuna itself is never imported."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Protocol
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
@@ -12,26 +12,13 @@ from imbalance_sk.io._outside import check_some_are_finite, outside_record, tria
 from imbalance_sk.io._settings import repeat_enough
 from imbalance_sk.trials import Record
 
+if TYPE_CHECKING:
+    import optuna
+
+OptunaStudy: TypeAlias = "optuna.Study"
+_OptunaTrial: TypeAlias = "optuna.trial.FrozenTrial"
+
 _BLIND_SAMPLERS = ("RandomSampler", "GridSampler", "BruteForceSampler", "QMCSampler")
-
-
-class _Named(Protocol):
-    name: str
-
-
-class _OptunaTrial(Protocol):
-    state: _Named
-    params: Mapping[str, object]
-    distributions: Mapping[str, object]
-    values: Sequence[float]
-    system_attrs: Mapping[str, object]
-
-
-class OptunaStudy(Protocol):
-    trials: Sequence[_OptunaTrial]
-    directions: Sequence[_Named]
-    metric_names: Sequence[str] | None
-    sampler: object
 
 
 def record_from_optuna(study: OptunaStudy, objective: int) -> Record:
@@ -60,7 +47,6 @@ def record_from_optuna(study: OptunaStudy, objective: int) -> Record:
     return outside_record(
         layout.grid,
         trials_of(layout.candidates, [0] * len(usable), {metric: scores}, metric),
-        [metric],
         metric,
         overlap=None,
         notes=[*_notes(study.sampler, everything, len(complete) - len(usable)), *layout.notes],

@@ -1,4 +1,4 @@
-"""Scores that another tool computed, as a study's record."""
+"""Runs that another tool made, as a study's record."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -7,18 +7,10 @@ import numpy as np
 
 from imbalance_sk._arguments import check_number
 from imbalance_sk.design import Candidate, Grid
-from imbalance_sk.io._layout import with_bins
-from imbalance_sk.io._settings import Setting
 from imbalance_sk.metrics import Metric
 from imbalance_sk.trials import SCHEMES, Record, Setup, Status, Trial, TrialId
 
 MOST_SPLITS_TAKEN_AS_FOLDS = 10
-
-
-def grid_of_settings(settings: Sequence[Setting]) -> tuple[Grid, Sequence[Candidate]]:
-    """Return the grid of settings that one of our own searches ran, and each one's candidate."""
-    layout = with_bins(settings, {}, may_be_grids=True)
-    return layout.grid, layout.candidates
 
 
 def trials_of(
@@ -45,7 +37,6 @@ def trials_of(
 def outside_record(
     grid: Grid,
     trials: Sequence[Trial],
-    metrics: Sequence[str],
     primary: str,
     *,
     overlap: float | None,
@@ -69,19 +60,23 @@ def outside_record(
         overlap = 1 / (n_splits - 1)
     setup = Setup(
         grid,
-        {name: Metric(name=name) for name in metrics},
+        {name: Metric(name=name) for name in scored_names(trials) or [primary]},
         primary,
         SCHEMES["imported" if has_splits else "unblocked"],
         n_splits,
         max(trial.id.repeat for trial in trials) + 1,
         check_number("overlap", overlap or 0.0),
         minimize=minimize,
-        notes=(*notes, *spread_notes(trials, n_splits)),
+        notes=(*notes, *_spread_notes(trials, n_splits)),
     )
     return Record.of(setup, [trial.id for trial in trials], trials)
 
 
-def spread_notes(trials: Sequence[Trial], n_splits: int) -> list[str]:
+def scored_names(trials: Sequence[Trial]) -> list[str]:
+    return list(dict.fromkeys(name for trial in trials for name in trial.scores))
+
+
+def _spread_notes(trials: Sequence[Trial], n_splits: int) -> list[str]:
     places = {(trial.id.candidate, trial.id.split) for trial in trials}
     if max(Counter(candidate for candidate, _ in places).values()) == n_splits:
         return []

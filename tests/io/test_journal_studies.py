@@ -173,6 +173,15 @@ def test_a_journal_may_be_renamed_or_copied_without_its_folder(binary, journal, 
         Study.from_journal(journal)
 
 
+def test_a_study_tested_by_rows_opens_without_its_predictions(binary, journal):
+    linear(journal, error="rows").fit(*binary)
+    for file in journal.parent.glob("*.data/predictions-*"):
+        file.unlink()
+    with pytest.warns(JournalWarning, match="keep only their scores"):
+        study = Study.from_journal(journal)
+    assert study.analyze().error == "replicate"
+
+
 def test_studies_whose_folder_was_lost_keep_their_metric_and_their_place(binary, journal):
     first = linear(journal, scoring="minority_recall", random_state=0).fit(*binary)
     second = linear(journal, scoring=["pr_auc", "g_mean"], refit="g_mean", random_state=1)

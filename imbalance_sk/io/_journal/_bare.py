@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from imbalance_sk.io._journal._lines import Entry
-from imbalance_sk.io._outside import MOST_SPLITS_TAKEN_AS_FOLDS, grid_of_settings, outside_record
+from imbalance_sk.io._layout import with_bins
+from imbalance_sk.io._outside import MOST_SPLITS_TAKEN_AS_FOLDS, outside_record, scored_names
 from imbalance_sk.metrics import METRIC_NAMES
 from imbalance_sk.trials import Record, Status, TrialId
 
@@ -41,12 +42,12 @@ def group_into_studies(entries: Sequence[Entry]) -> list[list[Entry]]:
 
 
 def bare_record(entries: Sequence[Entry], cause: str) -> Record:
-    grid, candidates = grid_of_settings([entry.params for entry in entries])
+    layout = with_bins([entry.params for entry in entries], {}, may_be_grids=True)
     trials = [
         replace(entry.trial, id=TrialId(candidate, *entry.trial.id[1:]))
-        for entry, candidate in zip(entries, candidates, strict=True)
+        for entry, candidate in zip(entries, layout.candidates, strict=True)
     ]
-    metrics = list(dict.fromkeys(name for trial in trials for name in trial.scores)) or ["score"]
+    metrics = scored_names(trials) or ["score"]
     notes, primary = [cause], entries[-1].primary
     if primary is None or primary not in metrics:
         # Scoring keys list the metrics that were asked for, in the order of asking.
@@ -59,7 +60,7 @@ def bare_record(entries: Sequence[Entry], cause: str) -> Record:
     if n_splits > MOST_SPLITS_TAKEN_AS_FOLDS:
         overlap = 0.25
         notes.append(f"Its {n_splits} splits are taken to test a fifth of the rows each.")
-    record = outside_record(grid, trials, metrics, primary, overlap=overlap, notes=notes)
+    record = outside_record(layout.grid, trials, primary, overlap=overlap, notes=notes)
     setup = replace(record.setup, seed=entries[-1].study_seed, versions=entries[-1].libraries)
     if cells := [int(trial.confusion.cells.max()) for trial in trials if trial.confusion]:
         note = "Classes are numbered in the order of their sorted labels."

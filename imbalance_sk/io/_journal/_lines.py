@@ -4,7 +4,7 @@ import functools
 import json
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -89,7 +89,7 @@ def line_of(entry: Entry) -> bytes:
         "primary": entry.primary,
         "own_names": trial.own_names,
         "confusion": confusion and {k: v.tolist() for k, v in confusion._asdict().items()},
-        "predictions": entry.extent and {"file": entry.file, **_fields_of(entry.extent)},
+        "predictions": entry.extent and {"file": entry.file, **asdict(entry.extent)},
         "scoring_keys": entry.scoring_keys,
         "keep_predictions": entry.keep,
         "max_trials": entry.budget,
@@ -97,10 +97,6 @@ def line_of(entry: Entry) -> bytes:
         "runtime": trial.runtime,
     }
     return json.dumps(fields, allow_nan=False).encode() + b"\n"
-
-
-def _fields_of(extent: Extent) -> dict[str, object]:
-    return {name: getattr(extent, name) for name in extent.__slots__}
 
 
 @functools.lru_cache(maxsize=64)

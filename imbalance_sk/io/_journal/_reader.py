@@ -22,6 +22,7 @@ from imbalance_sk.io._journal._folder import (
 )
 from imbalance_sk.io._journal._lines import Entry, read_entries
 from imbalance_sk.io._journal._setup import setup_from_json
+from imbalance_sk.stats import ERROR_TERMS
 from imbalance_sk.trials import Record, Shelf, Status, Trial, TrialId, with_scored_names
 
 
@@ -135,8 +136,9 @@ def _described_record(
     if notes and setup.tuned_for:
         notes.append("Without all predictions, thresholds cannot be tuned: scores are untuned.")
     if notes:
-        error = "auto" if setup.error == "rows" else setup.error
-        setup = replace(setup, notes=(*setup.notes, *notes), tuned_for=None, error=error)
+        setup = replace(setup, notes=(*setup.notes, *notes), tuned_for=None)
+        if setup.error != "auto" and ERROR_TERMS[setup.error].reads_rows:
+            setup = replace(setup, error="auto")
     is_partial = not study.is_finished or len(trials) < len(roster.addresses)
     tunings = () if is_partial else study.tunings
     if setup.tuned_for and setup.metrics[setup.tuned_for].needs_model and not tunings:

@@ -12,7 +12,7 @@ from imbalance_sk._labels import as_label_list
 from imbalance_sk._types import Rows
 from imbalance_sk.design import Candidate
 from imbalance_sk.io._layout import lay_out
-from imbalance_sk.io._outside import spread_notes
+from imbalance_sk.io._outside import outside_record
 from imbalance_sk.io._predictions._answers import Aligner, Answers
 from imbalance_sk.io._predictions._rows import TestedRows, natural_order
 from imbalance_sk.io._predictions._splits import read_splits
@@ -30,7 +30,7 @@ from imbalance_sk.metrics import (
     study_metrics,
     study_minority,
 )
-from imbalance_sk.trials import SCHEMES, Record, Setup, Shelf, Status, Trial, TrialId
+from imbalance_sk.trials import Record, Shelf, Status, Trial, TrialId
 
 
 def record_from_predictions(
@@ -57,7 +57,7 @@ def record_from_predictions(
     splits = _in_order(rows.splits)
     tests = tuple(np.sort(position[rows.splits[split]]) for split in splits)
     sorters = [np.argsort(position[rows.splits[split]]) for split in splits]
-    splitting = read_splits(tests, truth, overlap)
+    overlap, training, split_notes = read_splits(tests, truth, overlap)
 
     settings = without_blanks([run.setting for run in runs])
     layout = lay_out(settings, are_replicated=True, may_be_grids=True)
@@ -78,33 +78,26 @@ def record_from_predictions(
         trial = Trial(name, Status.OK).with_predictions(predictions, truth.take(tests[name.split]))
         trials.append(replace(trial, predictions=shelf.keep(predictions, None)))
 
-    setup = Setup(
-        layout.grid,
-        metrics,
-        primary,
-        SCHEMES["imported"],
-        len(splits),
-        max(name.repeat for name in names) + 1,
-        splitting.overlap,
+    notes = [*split_notes, *layout.notes]
+    record = outside_record(layout.grid, trials, primary, overlap=overlap, notes=notes)
+    class_notes = common_class_notes(requested, aligner.classes.tolist(), rare, minority)
+    setup = replace(
+        record.setup,
+        metrics=metrics,
         truth=truth,
         tests=tests,
-        training=splitting.training,
+        training=training,
         row_names=rows.identifiers[order].to_numpy(),
         classes=truth.classes,
         minority=rare,
         minority_is_named=minority is not None,
         tuned_for=primary if threshold else None,
-        notes=(
-            *splitting.notes,
-            *layout.notes,
-            *spread_notes(trials, len(splits)),
-            *common_class_notes(requested, aligner.classes.tolist(), rare, minority),
-        ),
+        notes=(*record.setup.notes, *class_notes),
     )
     follow_ups = [name for run, name in zip(runs, names, strict=True) if run.is_follow_up]
     if len(follow_ups) == len(names):
         raise ValueError("Every run is a follow_up, which leaves none for the ANOVA.")
-    return Record.of(setup, names, trials, follow_ups)
+    return replace(record, setup=setup, follow_ups=frozenset(follow_ups))
 
 
 def _requested(scoring: ScoringArgument) -> dict[str, MetricArgument]:

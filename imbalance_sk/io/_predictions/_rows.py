@@ -13,23 +13,18 @@ from imbalance_sk.io._predictions._table import Run, refuse_row
 _WEIGHT_TOLERANCE = 1e-6
 
 
-class _Numbering:
-    """Numbers identifiers in the order in which they are met."""
-
-    def __init__(self) -> None:
-        self.known = pd.Index([])
-
-    def numbers(self, column: pd.Series) -> np.ndarray:
-        values = pd.Index(column)
-        if isinstance(values, pd.CategoricalIndex):
-            values = pd.Index(column.to_numpy())
-        if self.known.empty:
-            self.known = values.unique()
-        numbers = self.known.get_indexer(values)
-        if (numbers < 0).any():
-            self.known = self.known.append(values[numbers < 0].unique())
-            numbers = self.known.get_indexer(values)
-        return numbers
+def _numbered(column: pd.Series, known: pd.Index) -> tuple[np.ndarray, pd.Index]:
+    """Number identifiers in the order in which they are met, and return all that are now known."""
+    values = pd.Index(column)
+    if isinstance(values, pd.CategoricalIndex):
+        values = pd.Index(column.to_numpy())
+    if known.empty:
+        known = values.unique()
+    numbers = known.get_indexer(values)
+    if (numbers < 0).any():
+        known = known.append(values[numbers < 0].unique())
+        numbers = known.get_indexer(values)
+    return numbers, known
 
 
 def natural_order(identifiers: pd.Index) -> np.ndarray:
@@ -56,17 +51,13 @@ class TestedRows:
         self.classes = Classes()
         self.facts: dict[str, np.ndarray] = {}
         self.splits: dict[Hashable, np.ndarray] = {}
-        self._rows, self._groups = _Numbering(), _Numbering()
+        self.identifiers, self._groups = pd.Index([]), pd.Index([])
         self._first_on_split: dict[Hashable, str] = {}
-
-    @property
-    def identifiers(self) -> pd.Index:
-        return self._rows.known
 
     def add(self, run: Run, table: pd.DataFrame) -> np.ndarray:
         """Check a run against the earlier ones, and return the order that sorts its rows."""
         n_known = len(self.identifiers)
-        numbers = self._rows.numbers(table["row"])
+        numbers, self.identifiers = _numbered(table["row"], self.identifiers)
         order = np.argsort(numbers)
         numbers = numbers[order]
         repeated = np.flatnonzero(np.diff(numbers) == 0)
@@ -97,7 +88,7 @@ class TestedRows:
                 refuse_row(run.name, row, f"has the true value {label}, which is no class label.")
         facts = {"true": np.array([self.classes.add(label) for label in labels.tolist()])[codes]}
         if "group" in table:
-            facts["group"] = self._groups.numbers(table["group"])
+            facts["group"], self._groups = _numbered(table["group"], self._groups)
         if "weight" in table:
             weights = numbers_of(table["weight"], run.name).astype(float)
             unusable = np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))
@@ -150,7 +141,7 @@ class TestedRows:
         position = int(differs.argmax())
         found, earlier = values[position].item(), expected[position].item()
         if column != "weight":
-            names = self.classes.labels if column == "true" else self._groups.known.tolist()
+            names = self.classes.labels if column == "true" else self._groups.tolist()
             found, earlier = names[found], names[earlier]
         split = next(split for split, rows in self.splits.items() if numbers[position] in rows)
         refuse_row(

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,17 +17,13 @@ _LEAK_NOTE = (
 )
 
 
-@dataclass(frozen=True)
-class Splitting:
-    overlap: float
-    """Test size over training size."""
-    training: np.ndarray
-    """By split, the training rows' class sizes, or an estimate of them."""
-    notes: Sequence[str]
+def read_splits(
+    tests: Sequence[np.ndarray], truth: Truth, overlap: float | None
+) -> tuple[float, np.ndarray, list[str]]:
+    """Return the overlap, each split's training class sizes or an estimate of them, and notes.
 
-
-def read_splits(tests: Sequence[np.ndarray], truth: Truth, overlap: float | None) -> Splitting:
-    """`overlap` is the user's, if any."""
+    `overlap` is the user's, if any.
+    """
     n_tests = np.bincount(np.concatenate(tests))
     # Folds, also repeated ones, test every row equally often, and train on it the other times.
     are_folds = n_tests.min() == n_tests.max() < len(tests)
@@ -39,7 +34,7 @@ def read_splits(tests: Sequence[np.ndarray], truth: Truth, overlap: float | None
         # Splits in time order look like folds, and only the user's overlap tells them apart.
         if overlap is None or math.isclose(overlap, own, rel_tol=_OVERLAP_TOLERANCE):
             notes = [_LEAK_NOTE] if _folds_share_groups(tests, truth) else []
-            return Splitting(overlap or own, training, notes)
+            return overlap or own, training, notes
 
     notes = []
     if overlap is None:
@@ -53,7 +48,7 @@ def read_splits(tests: Sequence[np.ndarray], truth: Truth, overlap: float | None
         )
     # The training rows are taken to have the test rows' class shares.
     sizes = tested.mean(axis=0) / (overlap or 1)
-    return Splitting(overlap, np.tile(sizes, (len(tests), 1)), notes)
+    return overlap, np.tile(sizes, (len(tests), 1)), notes
 
 
 def _folds_share_groups(tests: Sequence[np.ndarray], truth: Truth) -> bool:
