@@ -1,7 +1,7 @@
 """How trials run: the experiment, schedules, shared steps, workers and keys."""
 
 from imbalance_sk.execution._budget import SpreadAndRace
-from imbalance_sk.execution._candidates import Candidates, as_candidates
+from imbalance_sk.execution._candidates import Candidates
 from imbalance_sk.execution._experiment import Experiment, Split
 from imbalance_sk.execution._forecast import Plan, forecast
 from imbalance_sk.execution._fraction import Fraction
@@ -10,12 +10,7 @@ from imbalance_sk.execution._memory import Memory
 from imbalance_sk.execution._runner import Batch, Runner
 from imbalance_sk.execution._schedules import FullDesign, Schedule
 from imbalance_sk.execution._scoring import Fitted, Scoring
-from imbalance_sk.execution._steps import (
-    Stage,
-    at_last_step,
-    check_samplers,
-    final_part,
-)
+from imbalance_sk.execution._steps import Stage, at_last_step, check_samplers, final_part
 from imbalance_sk.execution._versions import versions_for
 from imbalance_sk.sampling._pipelines import as_resampling
 
@@ -34,7 +29,6 @@ __all__ = [
     "Split",
     "SpreadAndRace",
     "Stage",
-    "as_candidates",
     "as_resampling",
     "at_last_step",
     "check_samplers",

@@ -43,7 +43,7 @@ class Allowance:
         *,
         refits: bool = False,
     ) -> None:
-        self._runner, self._timings = runner, runner.dispatcher.timings
+        self._runner, self._dispatcher = runner, runner.dispatcher
         self._max_trials, self._deadline, self._refits = max_trials, deadline, refits
         self.spent: set[TrialId] = set()
         self._reserved_seconds = 0.0
@@ -61,12 +61,12 @@ class Allowance:
 
     def spend(self, batch: Batch) -> Iterator[Batch]:
         """Hand a batch to the runner, and note what it cost."""
-        started, worked_before = time.perf_counter(), sum(self._timings.own.values())
+        started, worked_before = time.perf_counter(), sum(self._dispatcher.own_seconds.values())
         yield batch
         self.spent.update(batch.trials)
         if self._deadline == math.inf:
             return
-        worked = sum(self._timings.own.values()) - worked_before
+        worked = sum(self._dispatcher.own_seconds.values()) - worked_before
         if worked > 0:
             self._elapsed_and_worked.append((time.perf_counter() - started, worked))
         self._costs = CostModel(self._runner.setup.grid, trial_seconds(self._runner))
@@ -76,7 +76,7 @@ class Allowance:
         self._reserved_seconds = seconds
         if self._costs is not None and self._refits:
             own_seconds = float(self._costs.seconds([refit_of])[0])
-            self._reserved_seconds += refit_seconds(own_seconds, self._timings)
+            self._reserved_seconds += refit_seconds(own_seconds, self._runner)
 
     def affords(self, trials: Sequence[TrialId], share_of_time: float = 1.0) -> bool:
         if len(trials) > self.trials_left:
@@ -95,7 +95,7 @@ class Allowance:
         """Return the time that passes for each second of a trial's own work."""
         batches = self._elapsed_and_worked
         if not batches:
-            return 1 / self._timings.n_workers
+            return 1 / self._dispatcher.n_workers
         if len(batches) > 1:
             batches = batches[1:]  # the first also started the workers
         latest = batches[-_BATCHES_IN_THE_PACE:]

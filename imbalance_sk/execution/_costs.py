@@ -1,12 +1,10 @@
 """How long trials, shared stages and the refit take, learnt from the trials so far."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from imbalance_sk.design import Candidate, Grid
-from imbalance_sk.execution._dispatch import Timings
 from imbalance_sk.execution._runner import Runner
 from imbalance_sk.trials import TrialId
 
@@ -20,22 +18,14 @@ _REFIT_OVER_TRIAL = 1.3
 
 def trial_seconds(runner: Runner) -> dict[TrialId, float]:
     """Return each trial's time beyond the shared stages, or the journal's if none was trained."""
-    if runner.dispatcher.timings.own:
-        return runner.dispatcher.timings.own
+    if runner.dispatcher.own_seconds:
+        return runner.dispatcher.own_seconds
     return {trial.id: trial.fit_time + trial.score_time for trial in runner.results().record.trials}
 
 
-def stage_seconds(timings: Timings) -> dict[int, float]:
-    """Return, by its depth in the pipeline, the usual time of a stage that trials share."""
-    by_depth = defaultdict(list)
-    for depth, seconds in timings.stages:
-        by_depth[depth].append(seconds)
-    return {depth: float(np.median(seconds)) for depth, seconds in by_depth.items()}
-
-
-def refit_seconds(own_seconds: float, timings: Timings) -> float:
+def refit_seconds(own_seconds: float, runner: Runner) -> float:
     """Return the refit's time, for a candidate whose trials take `own_seconds`."""
-    return _REFIT_OVER_TRIAL * (own_seconds + sum(stage_seconds(timings).values()))
+    return _REFIT_OVER_TRIAL * (own_seconds + sum(runner.dispatcher.stage_seconds.values()))
 
 
 class CostModel:

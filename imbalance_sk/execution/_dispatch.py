@@ -1,9 +1,10 @@
 """Run a set of trials on the workers, split by split, sharing the stages that they can."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from statistics import median
 from typing import NamedTuple, TypeAlias
 
 from imbalance_sk.design import Candidate
@@ -18,17 +19,6 @@ from imbalance_sk.trials import Trial, TrialId
 _STAGES_A_WORKER = 3
 
 
-@dataclass
-class Timings:
-    """Where the time of newly trained trials went."""
-
-    own: dict[TrialId, float] = field(default_factory=dict)
-    """By trial, its seconds beyond the shared stages."""
-    stages: list[tuple[int, float]] = field(default_factory=list)
-    """The depth of each stage, and its seconds beyond the stage before."""
-    n_workers: int = 1
-
-
 class _Start(NamedTuple):
     """A stage from which work goes on, as the workers get it, and what it has cost."""
 
@@ -41,11 +31,19 @@ _Trials: TypeAlias = list[tuple[TrialId, _Start]]
 
 
 class Dispatcher:
-    """Calls `record` with each trial as it ends."""
+    """Runs trials, and notes where the time of newly trained ones went.
 
-    def __init__(self, experiment: Experiment, record: Callable[[Trial], None]) -> None:
-        self._experiment, self._record = experiment, record
-        self.sharing, self.timings = StepSharing(experiment), Timings()
+    Attributes
+    ----------
+    own_seconds : dict
+        By trial, its time beyond the shared stages.
+    """
+
+    def __init__(self, experiment: Experiment) -> None:
+        self._experiment, self.sharing = experiment, StepSharing(experiment)
+        self.own_seconds: dict[TrialId, float] = {}
+        self.n_workers = 1
+        self._seconds_by_depth: dict[int, list[float]] = defaultdict(list)
         self._features: dict[tuple[Hashable, ...], Stage | Trial] = {}
 
     def features_of(self, candidate: Candidate) -> Stage | Trial | None:
@@ -63,11 +61,23 @@ class Dispatcher:
     def feature_seconds(self) -> float:
         return sum(s.fit_seconds for s in self._features.values() if isinstance(s, Stage))
 
+    @property
+    def stage_seconds(self) -> dict[int, float]:
+        """By its depth in the pipeline, the usual time of a shared stage beyond the one before."""
+        return {depth: median(seconds) for depth, seconds in self._seconds_by_depth.items()}
+
     def run(
-        self, workers: Workers, experiment: object, names: Sequence[TrialId], *, every_stage: bool
+        self,
+        workers: Workers,
+        experiment: object,
+        names: Sequence[TrialId],
+        record: Callable[[Trial], None],
+        *,
+        every_stage: bool,
     ) -> None:
-        """`experiment` is the workers' handle on it."""
-        self._workers, self._handle, self.timings.n_workers = workers, experiment, workers.n
+        """Call `record` with each trial as it ends. `experiment` is the workers' handle on it."""
+        self._workers, self._handle, self._record = workers, experiment, record
+        self.n_workers = workers.n
         by_features: dict[Hashable, list[TrialId]] = {}
         for name in names:
             by_features.setdefault(self.sharing.rowwise_start(name.candidate), []).append(name)
@@ -129,14 +139,14 @@ class Dispatcher:
                     self._record_for_all(stage, list(branch))
                 else:
                     seconds = stage.fit_seconds + stage.test_seconds
-                    self.timings.stages.append((branch.depth, seconds - parent.seconds))
+                    self._seconds_by_depth[branch.depth].append(seconds - parent.seconds)
                     handle = stack.enter_context(self._workers.sharing(stage))
                     ready.append((branch, _Start(handle, seconds)))
             self._run_branches(ready, loose)
 
     def _run_trials(self, trials: _Trials) -> None:
         def collect(shared_seconds: float, trial: Trial) -> None:
-            self.timings.own[trial.id] = max(trial.fit_time + trial.score_time - shared_seconds, 0)
+            self.own_seconds[trial.id] = max(trial.fit_time + trial.score_time - shared_seconds, 0)
             self._record(trial)
 
         # One stream, with no wait between splits, keeps every worker busy.

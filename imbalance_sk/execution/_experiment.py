@@ -1,7 +1,7 @@
 """What a worker does: one trial, or the leading steps that several trials share."""
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from imbalance_sk.design import Candidate
 from imbalance_sk.exceptions import DivergenceError
 from imbalance_sk.execution._candidates import Candidates
 from imbalance_sk.execution._hardware import hardware
+from imbalance_sk.execution._own_code import OwnCode
 from imbalance_sk.execution._scoring import Fitted, Scoring
 from imbalance_sk.execution._steps import Stage, advance, finish
 from imbalance_sk.sampling import RowTrail
@@ -39,6 +40,7 @@ class Experiment:
     seed: int
     n_repeats: int
     pairwise: bool
+    own_code: OwnCode = field(default_factory=OwnCode)
 
     @property
     def n_rows(self) -> int:
@@ -53,6 +55,7 @@ class Experiment:
         return self.candidates.seeded(name.candidate, self.seed_of(name), replace=is_repeated)
 
     def run_trial(self, name: TrialId, shared: Stage | None) -> Trial:
+        self.own_code.make_sure()
         start = time.perf_counter()
         try:
             model, stage = self.model_of(name), self._own_stage(name, shared)
@@ -83,6 +86,7 @@ class Experiment:
         A Trial is the fate of every trial that shares them. None means that their result cannot be
         copied, so each trial must fit them itself.
         """
+        self.own_code.make_sure()
         start = time.perf_counter()
         try:
             before = self._own_stage(name, shared)

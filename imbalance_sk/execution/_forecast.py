@@ -12,7 +12,7 @@ from imbalance_sk._model_matrix import model_terms
 from imbalance_sk.analysis import Findings
 from imbalance_sk.design import LEAST_ERROR_DF
 from imbalance_sk.execution._budget import spread_trials
-from imbalance_sk.execution._costs import CostModel, refit_seconds, stage_seconds, trial_seconds
+from imbalance_sk.execution._costs import CostModel, refit_seconds, trial_seconds
 from imbalance_sk.execution._runner import Batch, Runner
 from imbalance_sk.execution._schedules import Schedule
 from imbalance_sk.execution._sharing import Branch
@@ -86,19 +86,19 @@ def forecast(schedule: Schedule, runner: Runner, pool: np.ndarray, *, refits: bo
 
 
 def _seconds_for(schedule: Schedule, runner: Runner, *, refits: bool) -> float:
-    dispatcher, timings = runner.dispatcher, runner.dispatcher.timings
+    dispatcher, n_workers = runner.dispatcher, runner.dispatcher.n_workers
     timed = trial_seconds(runner)
-    if len(timed) > _LEAST_PILOT + timings.n_workers:  # each worker's first trial loads libraries
-        timed = dict(itertools.islice(timed.items(), timings.n_workers, None))
-    costs, by_depth = CostModel(runner.setup.grid, timed), stage_seconds(timings)
+    if len(timed) > _LEAST_PILOT + n_workers:  # each worker's first trial loads libraries
+        timed = dict(itertools.islice(timed.items(), n_workers, None))
+    costs, by_depth = CostModel(runner.setup.grid, timed), dispatcher.stage_seconds
 
     batches = [batch for batch in schedule.forecast_batches() if batch]
     own = costs.seconds([trial.candidate for batch in batches for trial in batch])
     trees = (dispatcher.sharing.arrange(batch, every_stage=True) for batch in batches)
     work = own.sum() + sum(_shared_seconds(tree, by_depth) for tree in trees)
-    seconds = work / len(own) * schedule.n_trials / timings.n_workers + dispatcher.feature_seconds
+    seconds = work / len(own) * schedule.n_trials / n_workers + dispatcher.feature_seconds
     if refits:
-        seconds += refit_seconds(float(np.quantile(own, _QUANTILE_OF_THE_WINNER)), timings)
+        seconds += refit_seconds(float(np.quantile(own, _QUANTILE_OF_THE_WINNER)), runner)
     return float(seconds)
 
 

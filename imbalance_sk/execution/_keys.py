@@ -1,6 +1,5 @@
 """The keys under which a journal holds trials and their scores."""
 
-import hashlib
 import uuid
 import warnings
 from collections.abc import Mapping
@@ -13,7 +12,7 @@ from imbalance_sk._types import Rows
 from imbalance_sk.design import Candidate
 from imbalance_sk.exceptions import JournalWarning
 from imbalance_sk.execution._experiment import Experiment
-from imbalance_sk.execution._fingerprint import Data, Fingerprint, Fingerprinter
+from imbalance_sk.execution._fingerprint import Data, Fingerprint, Fingerprinter, hashed
 from imbalance_sk.metrics import metric_as_data
 from imbalance_sk.sampling import holds_out_before_resampling
 from imbalance_sk.trials import Setup, TrialId
@@ -57,11 +56,11 @@ class Keys:
         levels = [[level.digest for level in factor] for factor in self._levels]
         analysis = setup.primary, setup.tuned_for, setup.order, setup.error, setup.alpha
         design = setup.grid, setup.scheme.name, setup.recipe, setup.n_repeats
-        self.study = _hashed(first, levels, self._splits, self.scoring, analysis, design)[:16]
+        self.study = hashed(first, levels, self._splits, self.scoring, analysis, design)[:16]
 
     def __call__(self, name: TrialId) -> str:
         candidate = self.of_candidate(name.candidate)
-        return _hashed(candidate.digest, self._splits[name.split], self._experiment.seed_of(name))
+        return hashed(candidate.digest, self._splits[name.split], self._experiment.seed_of(name))
 
     def of_candidate(self, candidate: Candidate) -> Fingerprint:
         if candidate not in self._candidates:
@@ -69,9 +68,9 @@ class Keys:
             digest, unseen, paths = self._fingerprint(model)
             if holds_out_before_resampling(model):
                 # Journals may hold such trials whose validation rows were resampled too.
-                digest = _hashed(digest, "held out before resampling")
+                digest = hashed(digest, "held out before resampling")
             if twins := self._labels_of_twins(candidate):
-                digest, unseen = _hashed(digest, twins), unseen.union(twins)
+                digest, unseen = hashed(digest, twins), unseen.union(twins)
             unseen, paths = unseen | self._data.unseen, paths | self._data.paths
             self._candidates[candidate] = Fingerprint(digest, unseen, paths)
         return self._candidates[candidate]
@@ -109,7 +108,3 @@ class Keys:
                 stacklevel=2,
             )
             return Fingerprint(uuid.uuid4().hex)
-
-
-def _hashed(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()

@@ -10,8 +10,8 @@ import importlib
 import pickle
 import sys
 import uuid
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple, Self
@@ -19,7 +19,6 @@ from typing import Any, NamedTuple, Self
 import cloudpickle
 
 from imbalance_sk.execution._fingerprint import Definition, Files, Fingerprinter, Variable
-from imbalance_sk.execution._workers import Result, Tag, Tasks, Workers
 
 _THIS_PROCESS = uuid.uuid4().hex
 
@@ -72,7 +71,7 @@ class _Body(NamedTuple):
 class OwnCode:
     """What a study reaches of the user's modules."""
 
-    members: tuple[_Member, ...]
+    members: tuple[_Member, ...] = ()
     process: str = _THIS_PROCESS
 
     @classmethod
@@ -84,10 +83,21 @@ class OwnCode:
                 members[place] = _Member(*place, digest, _pickled(variable, module))
         return cls(tuple(members.values()))
 
+    def make_sure(self) -> None:
+        """Raise unless this process has the same code, or can be given it."""
+        if not self._unmatched:
+            return
+        module, classes, name, *_ = self._unmatched[0]
+        raise RuntimeError(
+            f"The workers have another {'.'.join([module, *classes, name])} than this process, and "
+            "it cannot be sent to them. If you edited that module, reload it here and restart any "
+            "Dask workers. Otherwise pass n_jobs=1."
+        )
+
     @functools.cached_property
-    def unmatched(self) -> list[_Member]:
+    def _unmatched(self) -> list[_Member]:
         """Take over what differs in this process, once, and return what still does."""
-        if self.process == _THIS_PROCESS:
+        if not self.members or self.process == _THIS_PROCESS:
             return []
         before, after = Fingerprinter(Files((), {})), Fingerprinter(Files((), {}))
         differing = [member for member in self.members if member.differs(before)]
@@ -130,42 +140,3 @@ def _pickled(variable: Variable, module: ModuleType) -> bytes | None:
         return cloudpickle.dumps(value)
     except Exception:  # then the worker's own must be equal
         return None
-
-
-class WorkersWithOwnCode(Workers):
-    """Wraps other workers, so that each task first makes sure of the user's code."""
-
-    def __init__(self, workers: Workers, fingerprinter: Fingerprinter) -> None:
-        super().__init__()
-        self._workers, self._code = workers, OwnCode.of(fingerprinter)
-        self.n, self.lost_data_errors = workers.n, workers.lost_data_errors
-
-    def __enter__(self) -> Self:
-        self.enter_context(self._workers)
-        self._handle = self.enter_context(self._workers.sharing(self._code))
-        return self
-
-    @contextmanager
-    def sharing(self, content: object) -> Iterator[object]:
-        with self._workers.sharing(content) as handle:
-            yield handle
-
-    def run(
-        self,
-        function: Callable[..., Result],
-        tasks: Tasks[Tag],
-        collect: Callable[[Tag, Result], None],
-    ) -> None:
-        calls = ((tag, (self._handle, function, *arguments)) for tag, arguments in tasks)
-        self._workers.run(_call_with_own_code, calls, collect)
-
-
-def _call_with_own_code(code: OwnCode, function: Callable[..., Result], *args: object) -> Result:
-    if code.unmatched:
-        module, classes, name, *_ = code.unmatched[0]
-        raise RuntimeError(
-            f"The workers have another {'.'.join([module, *classes, name])} than this process, and "
-            "it cannot be sent to them. If you edited that module, reload it here and restart any "
-            "Dask workers. Otherwise pass n_jobs=1."
-        )
-    return function(*args)

@@ -1,6 +1,6 @@
 """The loop of every study: ask the schedule, recall or run what it names, and record it."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
@@ -11,6 +11,7 @@ from imbalance_sk.execution._backends import choose_workers
 from imbalance_sk.execution._dispatch import Dispatcher
 from imbalance_sk.execution._experiment import Experiment
 from imbalance_sk.execution._memory import Memory
+from imbalance_sk.execution._own_code import OwnCode
 from imbalance_sk.execution._workers import Workers
 from imbalance_sk.io import StudyFile
 from imbalance_sk.metrics import Predictions
@@ -52,12 +53,11 @@ class Runner:
         verbose: int,
     ) -> None:
         self.experiment, self.setup, self.memory = experiment, setup, memory
-        self.dispatcher = Dispatcher(experiment, self._record)
+        self.dispatcher = Dispatcher(experiment)
         self._n_jobs, self._verbose = n_jobs, verbose
         self._trials: dict[TrialId, Trial] = {}
         self._named: dict[TrialId, None] = {}
         self._follow_ups: set[TrialId] = set()
-        self._aside: dict[TrialId, Trial] | None = None
         self._is_finished = False
         self._shelf, self._bar = Shelf(), None
         self._open_workers = ExitStack()
@@ -92,46 +92,46 @@ class Runner:
             self._follow_ups.update(names)
         else:
             self._follow_ups.difference_update(batch.trials)
-        # Trials that are named again take their new place in the order.
-        self._named = {n: None for n in self._named if batch.is_follow_up or not batch.reorders}
+        if batch.reorders:
+            self._named.clear()
         self._named |= dict.fromkeys(batch.trials)
         if self.memory is not None:
             self._trials |= self.memory.recall(names, self._shelf, self._train_aside)
             if not batch.is_pilot:
                 self.memory.describe(list(self._named), self._follow_ups)
+        pending = [name for name in names if name not in self._trials]
         with ExitStack() as stack:
             self._bar = None
             if self._verbose and names:
-                done = sum(name in self._trials for name in names)
+                done = len(names) - len(pending)
                 bar = tqdm(
                     desc=batch.label, total=len(names), initial=done, unit="trial", smoothing=0
                 )
                 self._bar = stack.enter_context(bar)
-            self._run_until_done(names, self._trials, every_stage=batch.is_pilot)
+            self._train(pending, self._record, every_stage=batch.is_pilot)
 
     def _train_aside(self, names: Sequence[TrialId]) -> dict[TrialId, Trial]:
         """Train trials for a spot check, without recording them."""
-        aside: dict[TrialId, Trial] = {}
-        self._aside = aside
-        try:
-            self._run_until_done(names, aside, every_stage=False)
-        finally:
-            self._aside = None
-        return aside
+        aside: list[Trial] = []
+        self._train(names, aside.append, every_stage=False)
+        return {trial.id: trial for trial in aside}
 
-    def _run_until_done(
-        self, names: Sequence[TrialId], done: Container[TrialId], *, every_stage: bool
+    def _train(
+        self, names: Sequence[TrialId], keep: Callable[[Trial], None], *, every_stage: bool
     ) -> None:
-        sizes = []
-        while pending := [name for name in names if name not in done]:
+        """Call `keep` with each trial as it ends, and start again where workers lose the data."""
+        pending, sizes = dict.fromkeys(names), []
+
+        def collect(trial: Trial) -> None:
+            keep(self._scored(trial))
+            del pending[trial.id]
+
+        while pending:
             sizes.append(len(pending))
             workers = self._workers[0] if self._workers else self._new_workers()
             try:
-                if self._workers is None:
-                    self._open_workers.enter_context(workers)
-                    handle = self._open_workers.enter_context(workers.sharing(self.experiment))
-                    self._workers = workers, handle
-                self.dispatcher.run(*self._workers, pending, every_stage=every_stage)
+                self._workers = self._workers or (workers, self._send_experiment(workers))
+                self.dispatcher.run(*self._workers, list(pending), collect, every_stage=every_stage)
             except workers.lost_data_errors:
                 if sizes.count(sizes[-1]) > _MOST_FRUITLESS_RESTARTS:
                     raise
@@ -140,17 +140,26 @@ class Runner:
 
     def _new_workers(self) -> Workers:
         if self.memory is None:
-            return choose_workers(self._n_jobs, prompt=self._verbose > 0, keyed_by=None)
-        return choose_workers(self._n_jobs, prompt=True, keyed_by=self.memory.fingerprinter)
+            return choose_workers(self._n_jobs, prompt=self._verbose > 0, fresh=False)
+        has_own_code = bool(self.memory.fingerprinter.definitions)
+        return choose_workers(self._n_jobs, prompt=True, fresh=has_own_code)
 
-    def _record(self, trial: Trial) -> None:
+    def _send_experiment(self, workers: Workers) -> object:
+        """Open the workers, and return their handle on the experiment."""
+        experiment = self.experiment
+        if self.memory is not None and type(workers) is not Workers:
+            experiment = replace(experiment, own_code=OwnCode.of(self.memory.fingerprinter))
+        self._open_workers.enter_context(workers)
+        return self._open_workers.enter_context(workers.sharing(experiment))
+
+    def _scored(self, trial: Trial) -> Trial:
         scoring = self.experiment.scoring
         trial = scoring.scored(trial, is_journalled=self.memory is not None)
         if isinstance(trial.predictions, Predictions):
-            trial = replace(trial, predictions=scoring.kept_of(trial.predictions))
-        if self._aside is not None:
-            self._aside[trial.id] = trial
-            return
+            return replace(trial, predictions=scoring.kept_of(trial.predictions))
+        return trial
+
+    def _record(self, trial: Trial) -> None:
         if self.memory is not None:
             trial = self.memory.record(trial, self._shelf)
         elif isinstance(trial.predictions, Predictions):

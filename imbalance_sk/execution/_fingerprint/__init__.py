@@ -6,8 +6,8 @@ exact digests of installed code and of data.
 """
 
 from imbalance_sk.execution._fingerprint._code import Definition, Variable
-from imbalance_sk.execution._fingerprint._digest import Fingerprint, Fingerprinter
+from imbalance_sk.execution._fingerprint._digest import Fingerprint, Fingerprinter, hashed
 from imbalance_sk.execution._fingerprint._files import Files
 from imbalance_sk.execution._fingerprint._walk import Data
 
-__all__ = ["Data", "Definition", "Files", "Fingerprint", "Fingerprinter", "Variable"]
+__all__ = ["Data", "Definition", "Files", "Fingerprint", "Fingerprinter", "Variable", "hashed"]

@@ -66,7 +66,7 @@ class Fingerprinter:
         if (content_of_rows := self.files.content_of_columns(walk.tables)) is not None:
             additions.append(content_of_rows)
         if additions:
-            digest = _hashed(digest, additions)
+            digest = hashed(digest, additions)
         return Fingerprint(digest, frozenset(unseen), frozenset(paths))
 
     def digest_code(self, root: Definition, *, with_variables: bool) -> str:
@@ -79,14 +79,14 @@ class Fingerprinter:
                 if numbers.setdefault(_identity(reached), len(met)) == len(met):
                     met.append(reached)
             graph.append((digest, [numbers[_identity(reached)] for reached in reaches]))
-        return _hashed(graph)
+        return hashed(graph)
 
     def _describe(self, definition: Definition) -> _Described:
         identity = _identity(definition)
         if identity not in self._described:
             walk = Walk()
             try:
-                digest = _hashed(walk.join(definition_parts(definition)), walk.details)
+                digest = hashed(walk.join(definition_parts(definition)), walk.details)
             except Exception:  # an object's own methods may raise anything; the spot check remains
                 digest, walk = "unreadable", Walk()
             self._described[identity] = _Described(definition, digest, walk.definitions)
@@ -99,5 +99,5 @@ def _identity(definition: Definition) -> Hashable:
     return id(definition)
 
 
-def _hashed(*parts: object) -> str:
+def hashed(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()
