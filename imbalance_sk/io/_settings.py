@@ -94,12 +94,15 @@ def _value_of(node: ast.expr) -> object:
 
 
 class _WithoutNumpy(ast.NodeTransformer):
-    """Turns `np.float64(0.1)` into `0.1`, and `np.True_` into `True`."""
+    """Turns `np.float64(0.1)` into `0.1`, `np.True_` into `True`, and `inf` into a number."""
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
         if ast.unparse(node.func).startswith("np.") and len(node.args) == 1:
-            return node.args[0]
+            return self.visit(node.args[0])
         return node
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        return ast.Constant(float(node.id)) if node.id in ("inf", "nan") else node
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
         if node.attr in ("True_", "False_"):

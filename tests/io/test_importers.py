@@ -1,6 +1,7 @@
 """Other tools' results as studies."""
 
 import io
+import warnings
 
 import numpy as np
 import optuna
@@ -56,6 +57,17 @@ def test_every_form_of_cv_results_gives_the_replicate_test(model, grid, table):
         assert by_effect[0] == pytest.approx(by_effect[1], nan_ok=True)
         assert study.best_params == expected.study_.best_params
         assert ("taken as 5-fold" in words(study)) == (source is not search)
+
+
+@pytest.mark.parametrize(
+    "levels", [[0.001, np.inf], np.array([0.001, np.inf])], ids=["list", "array"]
+)
+def test_an_infinite_level_is_still_a_number_after_a_csv_file(levels, table):
+    search = GridSearchCV(LogisticRegression(max_iter=1000), {"C": levels}, scoring="f1_macro")
+    with warnings.catch_warnings(action="ignore"):  # about the lack of a penalty
+        search.fit(*table)
+    study = Study.from_cv_results(through_csv(search.cv_results_))
+    assert study.best_params == search.best_params_ == {"C": np.inf}
 
 
 def imported_with(cv, table):
