@@ -267,7 +267,8 @@ def _resample(parts: ResampledClassifier, rows: SomeRows) -> tuple[Estimator | N
     if is_skipped(parts.sampler):
         return None, rows
     sampler = check_sampler(parts.sampler)
-    rows = hold_out(parts, sampler, rows)
+    # `hold_out` does not look inside a subclass, whose own `fit` may have brought us here.
+    rows = hold_out(ResampledClassifier(sampler, parts.estimator), sampler, rows)
     requested = {}
     if params and get_config()["enable_metadata_routing"]:
         routed = _sampler_router(parts).route_params(caller="fit", params=params)

@@ -83,8 +83,13 @@ def test_noise_scores_as_noise_on_the_validation_rows():
     assert max(model.fit(NOISE, LABELS).estimator_.history_[:, "valid_score"]) < 0.65
 
 
+class OwnResampled(ResampledClassifier):
+    pass
+
+
 LAYOUTS = {
     "wrapped": lambda s, cnn: ResampledClassifier(s, make_pipeline(doubled(), cnn)),
+    "subclass": lambda s, cnn: OwnResampled(s, make_pipeline(doubled(), cnn)),
     "steps": lambda s, cnn: make_pipeline(s, doubled(), cnn),
     "wrapped last": lambda s, cnn: make_pipeline(doubled(), ResampledClassifier(s, cnn)),
     "nested": lambda s, cnn: make_pipeline(s, make_pipeline(doubled(), cnn)),
