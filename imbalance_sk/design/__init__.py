@@ -6,7 +6,7 @@ from imbalance_sk.design._grid import Candidate, Grid, ParamGrid
 from imbalance_sk.design._pool import MOST_LISTED, spread_pool
 from imbalance_sk.design._promising import most_promising
 from imbalance_sk.design._runs import make_runs
-from imbalance_sk.design._spread import LEAST_ERROR_DF, least_runs, spread_order, spread_runs
+from imbalance_sk.design._spread import LEAST_ERROR_DF, least_runs, spread_runs
 
 __all__ = [
     "LEAST_ERROR_DF",
@@ -22,7 +22,6 @@ __all__ = [
     "make_design",
     "make_runs",
     "most_promising",
-    "spread_order",
     "spread_pool",
     "spread_runs",
 ]

@@ -73,21 +73,17 @@ def make_runs(
         )
 
     seed = draw_seed(random_state)
-    if n_runs == n_all:
-        pool = grid.all_candidates()
-        runs = itertools.product(range(len(pool)), range(n_splits), range(n_repeats))
-        return _as_frame(grid, pool, list(runs))
     least = min(n_all, least_runs(grid, 1, n_splits, n_repeats))
     if n_runs < least:
         raise ValueError(
             f"max_trials={max_trials} is too few to test the main effects. Pass at least {least}, "
             "or use fewer levels or splits."
         )
-    pool = spread_pool(grid, None, max_trials, seed)
-    spread = spread_runs(grid, pool, _ORDER, n_splits, n_repeats)
-    return _as_frame(grid, pool, list(itertools.islice(spread, n_runs)))
-
-
-def _as_frame(grid: Grid, pool: np.ndarray, runs: list[tuple[int, int, int]]) -> pd.DataFrame:
+    if n_runs == n_all:
+        pool = grid.all_candidates()
+        runs = list(itertools.product(range(len(pool)), range(n_splits), range(n_repeats)))
+    else:
+        pool = spread_pool(grid, None, max_trials, seed)
+        runs = list(itertools.islice(spread_runs(grid, pool, _ORDER, n_splits, n_repeats), n_runs))
     rows, splits, repeats = np.array(runs).T
     return grid.level_frame(pool[rows]).assign(split=splits, repeat=repeats)
