@@ -15,7 +15,7 @@ from sklearn import model_selection
 from imbalance_sk import cost_scorer
 from imbalance_sk.design import Grid
 from imbalance_sk.execution._budget import _spread_size, spread_trials
-from imbalance_sk.metrics import Confusion, Predictions, Truth, metric_for
+from imbalance_sk.metrics import Predictions, Truth, metric_for
 from imbalance_sk.study import Study
 from imbalance_sk.trials import SCHEMES, Record, Setup, Status, Trial, TrialId
 
@@ -111,6 +111,8 @@ LEARNERS = {
     )
 }
 SPLITTERS = {
+    "2-fold": lambda seed: model_selection.StratifiedKFold(2, shuffle=True, random_state=seed),
+    "3-fold": lambda seed: model_selection.StratifiedKFold(3, shuffle=True, random_state=seed),
     "5-fold": lambda seed: model_selection.StratifiedKFold(5, shuffle=True, random_state=seed),
     "5x3-fold": lambda seed: model_selection.RepeatedStratifiedKFold(
         n_repeats=3, random_state=seed
@@ -231,6 +233,7 @@ def draw_study(scenario, seed, *, lead=0.0, n_stuck=0):
     position, trials = {candidate: i for i, candidate in enumerate(candidates)}, []
     for split, repeat in slots:
         train, test = splits[split]
+        tested = truth.take(test)
         own = [name for name in names if name[1:] == (split, repeat)]
         rows = [position[name.candidate] for name in own[: len(own) - n_stuck]]
         margins = LEARNERS[scenario.learner](X[rows][:, train], y[train], X[rows][:, test], rng)
@@ -238,6 +241,5 @@ def draw_study(scenario, seed, *, lead=0.0, n_stuck=0):
         for name, margin in zip(own, margins, strict=True):
             risks = expit(np.outer(margin, [-1, 1])) if "neg_" in scenario.metric else None
             predictions = Predictions((margin > 0).astype(np.uint8), risks, margin)
-            confusion = Confusion.of_codes(y[test], predictions.labels, 2, None)
-            trials.append(Trial(name, Status.OK, confusion=confusion, predictions=predictions))
+            trials.append(Trial(name, Status.OK).with_predictions(predictions, tested))
     return Study(Record.of(setup, names, trials))

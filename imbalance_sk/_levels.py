@@ -89,3 +89,14 @@ def level_labels(levels: Sequence[object]) -> list[Label]:
 def object_array(values: Sequence[object]) -> np.ndarray:
     """Return a flat array even where the values are themselves sequences."""
     return np.fromiter(values, dtype=object, count=len(values))
+
+
+def short_names(names: Sequence[str]) -> dict[str, str]:
+    """Drop prefixes such as `estimator__` from each name that stays unique without them."""
+
+    def shortened(name: str) -> str:
+        own, bracket, place = str(name).partition(" (")
+        return own.rpartition("__")[2] + bracket + place
+
+    uses = Counter(map(shortened, names))
+    return {name: shortened(name) if uses[shortened(name)] == 1 else str(name) for name in names}

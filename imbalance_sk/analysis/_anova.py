@@ -40,7 +40,7 @@ def analyze(findings: "Findings", order: int, error: str) -> FactorialAnova:
         findings.metric.name,
         scores[candidates, blocks[subjects]],
         [FactorLevels(f.name, f.levels, f.labels, f.parent) for f in setup.grid.varied_factors],
-        findings.record.codes[candidates][:, setup.grid.varied],
+        findings.record.tested_codes[candidates],
         subject,
         subjects,
     )

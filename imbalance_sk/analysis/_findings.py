@@ -13,7 +13,7 @@ from imbalance_sk.analysis._scoring import study_scores
 from imbalance_sk.analysis._tuning import tuned
 from imbalance_sk.exceptions import StudyError
 from imbalance_sk.metrics import Metric
-from imbalance_sk.stats import Contest, FactorialAnova, Influences
+from imbalance_sk.stats import FactorialAnova, Influences
 from imbalance_sk.trials import Record, Status
 
 
@@ -88,6 +88,17 @@ class Findings:
         return mean_baselines(self.setup, self.metric)
 
     @functools.cached_property
+    def originals(self) -> np.ndarray:
+        """By candidate, the first one that gave exactly the same, which is mostly itself."""
+        originals = np.arange(len(self.table))
+        firsts: dict[bytes, int] = {}
+        for candidate in np.flatnonzero(self.is_sound).tolist():
+            first = firsts.setdefault(self.table[candidate].tobytes(), candidate)
+            if first != candidate and self.record.gave_the_same(first, candidate):
+                originals[candidate] = first
+        return originals
+
+    @functools.cached_property
     def can_win(self) -> np.ndarray:
         eliminated = self.record.eliminated
         return self.is_sound & np.array([c not in eliminated for c in self.record.candidates], bool)
@@ -155,28 +166,3 @@ class Findings:
         error = error or self.setup.error
         check_option("error", error, ERRORS)
         return analyze(self.planned, order, error)
-
-    @functools.cached_property
-    def contest(self) -> tuple[np.ndarray, Contest]:
-        """The positions of the candidates that can win, and their comparison."""
-        members = np.flatnonzero(self.can_win)
-        table, influences = self.table[members], None
-        if not self.setup.scheme.has_blocks:
-            table = self.means[members, None]
-        elif self.analysis.error == "rows" and self.influences is not None:
-            influences = self.influences.select(members)
-        return members, Contest(
-            self.setup.sign * table,
-            influences,
-            self.setup.overlap,
-            self.setup.n_splits == 1,
-            self.analysis.leftover,
-        )
-
-    @functools.cached_property
-    def ties(self) -> np.ndarray:
-        """Mark the candidates that may truly be the best."""
-        members, contest = self.contest
-        tied = np.zeros(len(self.is_sound), bool)
-        tied[members] = contest.ties(int(np.searchsorted(members, self.highest)), self.setup.alpha)
-        return tied

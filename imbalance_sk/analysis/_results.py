@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from imbalance_sk._arguments import check_option
-from imbalance_sk.analysis._advice import Recommendation, advised_against, recommend, scored_alike
 from imbalance_sk.analysis._baselines import mean_baselines
+from imbalance_sk.analysis._changes import Change
 from imbalance_sk.analysis._classes import MinorityCounts, confusion_of, minority_counts
-from imbalance_sk.analysis._expected import expected_score
+from imbalance_sk.analysis._decision import Decision
 from imbalance_sk.analysis._findings import Comparison, Findings
 from imbalance_sk.analysis._held_out import constrained_rate
 from imbalance_sk.analysis._intervals import Interval
@@ -23,6 +23,7 @@ from imbalance_sk.analysis._metrics import (
     offered_metrics,
     perfect_score,
 )
+from imbalance_sk.analysis._next_steps import Duplicates, duplicates, rising_edge
 from imbalance_sk.analysis._scoring import study_scores
 from imbalance_sk.analysis._tables import trial_table
 from imbalance_sk.analysis._threshold_verdict import ThresholdVerdict, judge_thresholds
@@ -145,36 +146,42 @@ class Results:
         """Whether any candidate has scores to go by."""
         return bool(self.findings.is_sound.any()) and self.findings.can_be_analysed
 
-    @property
+    @functools.cached_property
     def best_index(self) -> int:
-        return self.findings.highest if self.record.chosen is None else self.record.chosen
+        if self.record.chosen is not None:
+            return self.record.chosen
+        if self.setup.select == "simplest":
+            return Decision(self.findings, self.findings.highest).simplest
+        return self.findings.highest
 
     @property
     def best_score(self) -> float:
         return float(self.findings.means[self.best_index])
 
     @functools.cached_property
-    def advice(self) -> list[Recommendation]:
-        return recommend(self.findings, self.best_index)
+    def decision(self) -> Decision:
+        return Decision(self.findings, self.best_index)
+
+    def expected_score(self, given: MetricArgument) -> Interval:
+        """Return what the primary metric's winner should score on any metric."""
+        findings = self.findings_of(given)
+        if findings is self.findings:
+            return self.decision.expected
+        return Decision(findings, self.best_index).expected
 
     @functools.cached_property
-    def advised_against(self) -> np.ndarray:
-        """Marks the candidates that have a level to avoid."""
-        return advised_against(self.findings, self.advice)
+    def duplicates(self) -> Duplicates | None:
+        return duplicates(self.findings)
 
     @functools.cached_property
-    def idle_factors(self) -> set[str]:
-        """Those whose levels scored exactly alike."""
-        return {item.factor for item in self.advice if scored_alike(self.findings, item.factor)}
+    def rising_edges(self) -> list[Change]:
+        """The steps back from each of the winner's levels that ends a range which still rises."""
+        steps = map(rising_edge, self.decision.advice)
+        return [step for step in steps if step and not self.is_cured_by_tuning(step)]
 
-    @functools.cached_property
-    def expected(self) -> Interval:
-        """The winner's score on new rows."""
-        return self.expected_of(self.findings)
-
-    def expected_of(self, findings: Findings) -> Interval:
-        selected = self.record.chosen is None and findings.highest == self.best_index
-        return expected_score(findings, self.best_index, selected=selected)
+    def is_cured_by_tuning(self, change: Change) -> bool:
+        verdict = self.threshold_verdict
+        return verdict is not None and change in verdict.costs and verdict.costs[change].vanishes
 
     @property
     def thresholds(self) -> Mapping[int, tuple[float, ...]]:
@@ -210,7 +217,7 @@ class Results:
 
     @functools.cached_property
     def threshold_verdict(self) -> ThresholdVerdict | None:
-        return judge_thresholds(self.findings, self.best_index, self.advice)
+        return judge_thresholds(self.decision)
 
     @functools.cached_property
     def is_one_sided(self) -> bool:

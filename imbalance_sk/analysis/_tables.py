@@ -1,14 +1,11 @@
-"""Trials, their predictions and the advice as DataFrames."""
+"""Trials and their predictions as DataFrames."""
 
-import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from imbalance_sk.analysis._advice import Recommendation
-from imbalance_sk.design import Grid
 from imbalance_sk.metrics import Predictions
 from imbalance_sk.trials import Record, Status
 
@@ -35,13 +32,17 @@ def with_error_scores(record: Record, scores: np.ndarray) -> np.ndarray:
     return np.where(raised & ~record.has(Status.DIVERGED), record.setup.error_score, scores)
 
 
+def level_columns(record: Record) -> dict[str, pd.Series]:
+    """Return each candidate's labels, with NaN for a parameter that it lacks."""
+    grid = record.setup.grid
+    columns = {name: grid.column(name, record.codes, labels=True) for name in grid.parameters}
+    return {f"param_{n}": pd.Series(c.filled(np.nan)).infer_objects() for n, c in columns.items()}
+
+
 def trial_table(record: Record, scores: Mapping[str, np.ndarray]) -> pd.DataFrame:
-    grid, trials = record.setup.grid, record.trials
+    trials = record.trials
     levels = {
-        f"param_{name}": pd.Series(grid.column(name, record.codes, labels=True).filled(np.nan))
-        .infer_objects()
-        .array[record.places[0]]
-        for name in grid.parameters
+        name: column.array[record.places[0]] for name, column in level_columns(record).items()
     }
     columns = {
         **levels,
@@ -98,36 +99,3 @@ def _columns(name: str, values: np.ndarray, suffixes: np.ndarray | None) -> dict
         return {name: values}
     names = range(values.shape[1]) if suffixes is None else suffixes.tolist()
     return {f"{name}_{suffix}": column for suffix, column in zip(names, values.T, strict=True)}
-
-
-def advice_table(grid: Grid, advice: Sequence[Recommendation]) -> pd.DataFrame:
-    """Return one row a factor, with levels as real values or the user's names for them."""
-    factors = {factor.name: factor for factor in grid.factors}
-
-    def value(name: str, label: object) -> object:
-        if label is None:
-            return None
-        return copy.deepcopy(factors[name].levels[factors[name].labels.index(label)])
-
-    rows = [
-        {
-            "action": item.action,
-            "evidence": item.evidence,
-            "keep": [value(item.factor, label) for label in item.keep],
-            "avoid": [value(item.factor, label) for label in item.avoid],
-            "winner": value(item.factor, item.winner),
-            "given": {name: value(name, label) for name, label in item.given.items()},
-            "best": value(item.factor, item.best),
-            "worst": value(item.factor, item.worst),
-            "gain": item.gain,
-            "low": item.low,
-            "high": item.high,
-            "share": item.share,
-        }
-        for item in advice
-    ]
-    table = pd.DataFrame(
-        rows, pd.Index([item.factor for item in advice], name="factor"), dtype=object
-    )
-    numbers = dict.fromkeys(["gain", "low", "high", "share"], float)
-    return table.astype({"action": str, "evidence": str, **numbers})

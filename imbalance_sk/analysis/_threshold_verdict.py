@@ -1,33 +1,37 @@
 """Whether a setting made a better model, or only moved the threshold."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from enum import StrEnum
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
-from imbalance_sk.analysis._advice import Recommendation
+from imbalance_sk.analysis._changes import Change
+from imbalance_sk.analysis._decision import Decision
 from imbalance_sk.analysis._findings import Comparison, Findings
 from imbalance_sk.analysis._intervals import Interval
 from imbalance_sk.analysis._metrics import has_usual_name, metric_with_a_threshold
+from imbalance_sk.analysis._true_scores import TAIL
 from imbalance_sk.metrics import Metric, MissingPredictionsError
-
-
-class Survival(StrEnum):
-    SURVIVES = "survives"
-    REVERSES = "reverses"
-    EXPLAINED = "explained"
-    """The gain is shown to shrink, and what is left is under half of it and not shown."""
-    UNDECIDED = "undecided"
+from imbalance_sk.stats import Noise
 
 
 @dataclass(frozen=True)
-class TunedLead:
-    """A factor's best level against its worst, before and after every candidate is tuned."""
+class TunedCost:
+    """What a change costs, before and after every candidate gets its best threshold."""
 
-    survival: Survival
     before: float
     after: Interval
+
+    @property
+    def is_mostly_the_threshold(self) -> bool:
+        """Whether the cost is shown to shrink, and under half of it is left."""
+        if self.before <= 0:
+            return not self.after.low > 0
+        return self.after.value < self.before / 2 and self.after.high < self.before
+
+    @property
+    def vanishes(self) -> bool:
+        return self.is_mostly_the_threshold and not self.after.low > 0
 
 
 @dataclass(frozen=True)
@@ -40,8 +44,8 @@ class ThresholdVerdict:
         The primary one, or balanced accuracy in place of a one-sided one.
     has_usual_name : bool
         Whether `scoring` would take its name for it.
-    factors : dict
-        By factor that matters.
+    costs : dict
+        By each change that is worse.
     candidate : int
         The best candidate after tuning.
     threshold : float
@@ -52,65 +56,61 @@ class ThresholdVerdict:
 
     metric: Metric
     has_usual_name: bool
-    factors: Mapping[str, TunedLead]
+    costs: Mapping[Change, TunedCost]
     candidate: int
     threshold: float
     gain: Interval
 
 
-def judge_thresholds(
-    findings: Findings, winner: int, advice: Sequence[Recommendation]
-) -> ThresholdVerdict | None:
+def judge_thresholds(decision: Decision) -> ThresholdVerdict | None:
     """Return None where there is no threshold to move, or nothing to move it with."""
-    setup = findings.setup
+    findings, setup, winner = decision.findings, decision.findings.setup, decision.winner
     if setup.classes is None or setup.tuned_for or not findings.metric.reads_labels:
         return None
-    if findings.planned.influences is None:
+    if findings.planned.influences is None or not findings.is_sound[winner]:
         return None
     metric = metric_with_a_threshold(setup, findings.metric)
-    before = findings if metric is findings.metric else Findings(findings.comparison, metric)
     try:
-        after = Findings(Comparison(findings.record, metric), metric)
+        tuned = Findings(Comparison(findings.record, metric), metric)
     except MissingPredictionsError:
         return None
-    if not after.is_sound.any() or after.influences is None or before.influences is None:
+    if not np.array_equal(tuned.is_sound, findings.is_sound) or tuned.influences is None:
         return None
-    factors = {
-        item.factor: _tuned_lead(before, after, item.pair)
-        for item in advice
-        if item.pair is not None and item.low > 0 and item.evidence.is_shown
+    before, after = decision, Decision(tuned, winner)
+    if metric is not findings.metric:
+        before = Decision(Findings(findings.comparison, metric), winner)
+    # All three estimate the same settings, in the same rows.
+    row = before.true.row_of(winner)
+    assert row is not None
+    costs = {
+        change: TunedCost(before.true.cost(row, change.row).value, after.true.cost(row, change.row))
+        for change in decision.changes
+        if change.is_worse and change.row is not None
     }
-    threshold = after.record.thresholds[after.highest][-1]
-    gain = _gain(before, after, winner)
-    return ThresholdVerdict(
-        metric, has_usual_name(setup, metric), factors, after.highest, threshold, gain
-    )
+    best = tuned.highest
+    threshold, gain = tuned.record.thresholds[best][-1], _gain(before, after)
+    return ThresholdVerdict(metric, has_usual_name(setup, metric), costs, best, threshold, gain)
 
 
-def _tuned_lead(before: Findings, after: Findings, pair: np.ndarray) -> TunedLead:
-    was = before.analysis.compare(pair[:1], pair[1:]).value.item()
-    estimates = after.analysis.compare(pair[:1], pair[1:])
-    left, margin = estimates.value.item(), estimates.margin(after.setup.alpha).item()
-    if abs(left) > margin:
-        survival = Survival.SURVIVES if left > 0 else Survival.REVERSES
-    elif was <= 0 or (left < was / 2 and left + margin < was):
-        survival = Survival.EXPLAINED
-    else:
-        survival = Survival.UNDECIDED
-    return TunedLead(survival, was, Interval(left, left - margin, left + margin))
-
-
-def _gain(before: Findings, after: Findings, winner: int) -> Interval:
-    """Compare the untuned winner with the tuned one, as one more candidate among the tuned."""
-    members, contest = after.contest
-    assert before.influences is not None
-    if contest.influences is None or not before.has_all_scores[winner]:
+def _gain(before: Decision, after: Decision) -> Interval:
+    """Compare the tuned winner with the untuned one, on the blocks that they share."""
+    untuned, tuned, best = before.findings, after.findings, after.findings.highest
+    assert untuned.influences is not None and tuned.influences is not None
+    scores = np.vstack([tuned.table[best], untuned.table[before.winner]])
+    blocks = np.flatnonzero(~np.isnan(scores).any(axis=0))
+    if not len(blocks):
         return Interval(np.nan, np.nan, np.nan)
-    both = replace(
-        contest,
-        scores=np.vstack([contest.scores, before.table[winner]]),
-        influences=contest.influences.with_row(before.influences.matrix[winner]),
+    both = tuned.influences.select(np.array([best])).with_row(
+        untuned.influences.matrix[before.winner]
     )
-    gaps = both.shortfalls(int(np.searchsorted(members, after.highest)))
-    gain, margin = float(gaps.value[-1]), float(gaps.margin(after.setup.alpha)[-1])
+    scores, both = scores[:, blocks], both.select(np.arange(2), blocks)
+    setup = tuned.setup
+    noise = Noise(
+        scores, both, setup.overlap, one_split=setup.n_splits == 1, pooled=tuned.analysis.leftover
+    )
+    found = noise.of_contrasts(
+        scores[:1] - scores[1:], both.matrix[:1] - both.matrix[1:], np.array([2])
+    )
+    gain = after.by_candidate(after.true.estimates)[best] - before.expected.value
+    margin = found.margin(2 * TAIL).item()
     return Interval(gain, gain - margin, gain + margin)

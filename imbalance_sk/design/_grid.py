@@ -107,6 +107,12 @@ class Grid:
         ]
         return rng.permutation(np.unique(np.vstack(drawn), axis=0))[:most]
 
+    def has_levels_of(self, candidate: Sequence[int] | np.ndarray) -> bool:
+        """Tell whether some candidate has these levels of the tested factors."""
+        return any(
+            all(candidate[i] in product[i] for i in self.varied) for product in self.products
+        )
+
     def params(self, candidate: Sequence[int] | np.ndarray) -> dict[str, object]:
         return {name: factor.levels[i] for name, factor, i in self._settings(candidate)}
 

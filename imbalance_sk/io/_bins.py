@@ -34,6 +34,8 @@ class Bin:
 
     def __str__(self) -> str:
         """Round outwards, so that the printed range holds all of its runs."""
+        if self.low == self.high:
+            return f"{self.low:g}"
         low = _rounded(self.low, decimal.ROUND_FLOOR)
         return f"{low} to {_rounded(self.high, decimal.ROUND_CEILING)}"
 

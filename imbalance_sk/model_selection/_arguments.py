@@ -32,6 +32,7 @@ class Arguments:
     scoring: ScoringArgument
     minority: object
     threshold: str | None
+    select: str
     cv: CvArgument
     n_repeats: int
     error: str
@@ -52,6 +53,11 @@ class Arguments:
         check_number("alpha", self.alpha, 0, 1, ends="()")
         check_option("error", self.error, ERRORS)
         check_option("threshold", self.threshold, (None, "tune"))
+        check_option("select", self.select, ("best", "simplest"))
+        if self.select != "best" and callable(self.refit):
+            raise ValueError(
+                f"select={self.select!r} and a callable refit would both pick the winner. Pass one."
+            )
         check_option("keep_predictions", self.keep_predictions, ("scores", "labels", False))
         if self.max_trials is not None:
             check_integer("max_trials", self.max_trials)

@@ -58,5 +58,5 @@ def cv_results(results: Results, grid: Grid, keys: Mapping[str, str]) -> dict[st
                 table[f"mean_test_{metric}"] = _mean_and_spread(by_split(metric), ran_split, 1)[0]
     planned = {trial.id.candidate for trial in record.planned().trials}
     table["confirmation"] = np.array([c not in planned for c in record.candidates])
-    table["tied_with_best"] = results.findings.ties.copy()
+    table["tied_with_best"] = results.decision.ties.copy()
     return table

@@ -62,6 +62,7 @@ from imbalance_sk.model_selection._targets import (
     truth_of,
     without_unlabelled,
 )
+from imbalance_sk.model_selection._updates import factors_of_updates
 from imbalance_sk.trials import Scheme, Setup
 
 _MOST_MODELS_TO_INSPECT = 100
@@ -152,6 +153,8 @@ def prepare(
         minority=minority,
         minority_is_named=arguments.minority is not None,
         tuned_for=primary if arguments.threshold else None,
+        select=arguments.select,
+        unequal_updates=factors_of_updates(grid, inspected),
         order=int(arguments.order),
         error=arguments.error,
         alpha=float(arguments.alpha),
@@ -275,4 +278,6 @@ def _recipe(arguments: Arguments) -> dict[str, str]:
         "cv": describe_level(cv) if named else "the default five folds" if cv is None else "a list",
     }
     settings = {name: getattr(arguments, name) for name in ("max_trials", "max_time", "threshold")}
+    if arguments.select != "best":
+        settings["select"] = arguments.select
     return recipe | {name: str(value) for name, value in settings.items() if value is not None}

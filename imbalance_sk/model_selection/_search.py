@@ -77,6 +77,10 @@ class FactorialSearchCV(DelegatedPrediction, MetaEstimatorMixin, BaseEstimator):
     threshold : {"tune"}, default=None
         "tune" judges each candidate at its own best cut for the primary metric, with no more
         training, and makes `best_estimator_` predict at the winner's.
+    select : {"best", "simplest"}, default="best"
+        "best" picks the highest mean, as `GridSearchCV` does. "simplest" picks, of the candidates
+        within half a standard error of the highest estimate, the one whose levels are listed
+        earliest. So list each factor's levels from the simplest or cheapest on.
     cv : int, splitter or iterable, default=None
         As in `GridSearchCV`. None or an integer keeps `groups`, and oversampled copies, apart.
     n_repeats : int, default=1
@@ -156,6 +160,7 @@ class FactorialSearchCV(DelegatedPrediction, MetaEstimatorMixin, BaseEstimator):
         scoring: ScoringArgument = None,
         minority: object = None,
         threshold: str | None = None,
+        select: str = "best",
         cv: CvArgument = None,
         n_repeats: int = 1,
         error: str = "auto",
@@ -178,6 +183,7 @@ class FactorialSearchCV(DelegatedPrediction, MetaEstimatorMixin, BaseEstimator):
         self.scoring = scoring
         self.minority = minority
         self.threshold = threshold
+        self.select = select
         self.cv = cv
         self.n_repeats = n_repeats
         self.error = error
@@ -191,7 +197,7 @@ class FactorialSearchCV(DelegatedPrediction, MetaEstimatorMixin, BaseEstimator):
         self.verbose = verbose
 
     # A search may be another's estimator, and these are newer than the journal's keys.
-    _added_parameters = ("max_trials", "max_time", "threshold", "keep_predictions")
+    _added_parameters = ("max_trials", "max_time", "threshold", "keep_predictions", "select")
 
     anova_ = _of_study(lambda study: study.anova)
     anovas_ = _of_study(lambda study: study.anovas)
@@ -408,7 +414,7 @@ class FactorialSearchCV(DelegatedPrediction, MetaEstimatorMixin, BaseEstimator):
         return self._study().class_report(candidate)
 
     def summary(self, metric: MetricArgument = None) -> str:
-        """Say in plain words what matters, what won, and what went wrong.
+        """Say in plain words what to use, what matters, what to avoid and what to try next.
 
         Parameters
         ----------

@@ -1,6 +1,7 @@
 """Figures of a study. Each function draws on `ax`, or on a new figure, and returns the axes."""
 
 from imbalance_sk.plotting._canvas import detached_figures
+from imbalance_sk.plotting._changes import plot_changes
 from imbalance_sk.plotting._classes import plot_class_scores, plot_confusion_matrix, plot_radar
 from imbalance_sk.plotting._effects import plot_effects, plot_half_normal, plot_studies
 from imbalance_sk.plotting._means import plot_interaction, plot_main_effects
@@ -13,6 +14,7 @@ from imbalance_sk.plotting._residuals import plot_residuals
 
 __all__ = [
     "detached_figures",
+    "plot_changes",
     "plot_class_scores",
     "plot_confusion_matrix",
     "plot_effects",

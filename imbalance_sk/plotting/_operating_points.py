@@ -34,8 +34,8 @@ _FEWEST_ROWS_IN_A_BIN = 5
 def _models(results: Results, factor: str | None) -> tuple[str, Mapping[str, OperatingPoints]]:
     """Return the factor, and at each of its levels the candidate most like the winner."""
     if factor is None:
-        factor = max(results.advice, key=lambda item: item.share).factor
-    check_option("factor", factor, [item.factor for item in results.advice])
+        factor = max(results.decision.advice, key=lambda item: item.share).factor.name
+    check_option("factor", factor, results.findings.analysis.factors)
     by_level = list(peers_of_winner(results.findings, factor, results.best_index).items())
     kept = [by_level[i] for i in evenly(len(by_level), _MOST_CURVES)]
     candidates = {candidate: str(label) for label, candidate in kept}

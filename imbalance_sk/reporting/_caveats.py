@@ -3,9 +3,7 @@
 import textwrap
 from collections.abc import Iterator
 
-import numpy as np
-
-from imbalance_sk.analysis import Action, Results
+from imbalance_sk.analysis import TAIL, Results
 from imbalance_sk.reporting._format import Names, counted, number
 from imbalance_sk.trials import Status
 
@@ -62,69 +60,52 @@ def first_notes(results: Results) -> Iterator[str]:
 def _budget_lines(results: Results) -> Iterator[str]:
     setup, record = results.setup, results.record
     n_all, n_tried = setup.grid.size, int(record.ran.any(axis=(1, 2)).sum())
-    n_whole = n_all * setup.n_splits * setup.n_repeats
+    n_whole = setup.n_trials_of_the_grid
     if not setup.scheme.is_budgeted or len(record.trials) == n_whole:
         return
     yield (
-        f"The budget left out {n_whole - len(record.trials):,} of the grid's {n_whole:,} trials, "
-        f"and {n_all - n_tried:,} of its {n_all:,} candidates wholly. The ANOVA uses the "
-        f"{len(record.planned().trials):,} trials that were spread over the splits, not the race's."
+        f"The budget left out {n_whole - len(record.trials):,} of the grid's {n_whole:,} trials. "
+        f"The ANOVA uses the first {len(record.planned().trials):,}, not those of the race."
     )
-    margins = [item.high - item.gain for item in results.advice if not np.isnan(item.high)]
-    if margins:
-        yield (
-            f"Differences between levels are known to within {number(max(margins))} or better, so "
-            "an effect up to that size could have been missed."
-        )
+    if n_tried < n_all:
+        yield f"Of {n_all:,} candidates, {n_all - n_tried:,} were only estimated from the others."
 
 
 def _error_lines(results: Results) -> Iterator[str]:
-    findings, setup = results.findings.planned, results.setup
-    analysis = findings.analysis
-    one_split = len(np.unique(findings.record.places[1])) == 1
-    weak = not any(evidence.is_shown for evidence in analysis.evidence) or any(
-        item.action is Action.UNDECIDED and not item.evidence.is_shown for item in results.advice
-    )
-    if analysis.error == "rows":
+    analysis = results.findings.analysis
+    if analysis.error_term.reads_rows:
         if analysis.subject is None and analysis.leftover.df == 0:
             yield (
-                "With one split and one seed, the verdicts allow for the choice of test rows but "
+                "With one split and one seed, the ranges allow for the choice of test rows but "
                 "cover these fitted models only. Add repeats or splits."
             )
-        if weak and findings.influences is not None:
-            rows = "rows" if setup.truth is None or setup.truth.units is None else "groups of rows"
-            scarce = f"{findings.influences.n_scarcest:,} {rows}"
-            tested = f"the {scarce} of the rarest class" if setup.classes is not None else scarce
-            yield f"The tests rest on {tested}. More data would sharpen them more than more fits."
         return
-    if setup.error == "auto":
+    if results.setup.error == "auto":
         yield (
             f"There are no kept predictions from which {results.setup.primary} follows, so the "
-            f"tests use the {analysis.error} error, not the sharper one by rows."
+            f"ranges use the {analysis.error} error, not the sharper one by rows."
         )
-    if one_split:
-        yield (
-            "All scores come from one split, so the verdicts hold for that split only, and none is "
-            "called clear for new data."
-        )
-    elif analysis.error == "residual":
-        yield "error='residual' treats splits as independent, so these p-values are too small."
-    elif weak:
-        yield (
-            f"With {setup.n_splits} overlapping splits the test has little power. "
-            "More splits, repeats or data would raise it."
-        )
+    if not analysis.covers_new_rows:
+        yield "All scores come from one split, so the advice holds for that split only."
+    elif analysis.error_term.assumes_independence:
+        yield "error='residual' treats splits as independent, so the ranges are too narrow."
 
 
 def caveat_lines(results: Results) -> Iterator[str]:
-    analysis = results.findings.analysis
+    analysis, setup = results.findings.analysis, results.setup
     yield (
-        f'"Clear" effects hold at alpha = {analysis.alpha:g} allowing for the number of tests; '
-        f'"likely" ones only without. Ranges are {100 * (1 - analysis.alpha):g}% intervals.'
+        f"Costs are in {setup.primary}, and their ranges hold {1 - 2 * TAIL:.0%} of the time. "
+        f'"At most" holds {1 - TAIL:.0%} of the time, and the expected score\'s range '
+        f"{100 * (1 - setup.alpha):g}%."
     )
+    if abs(results.best_score - results.decision.expected.value) > results.decision.little / 4:
+        yield (
+            f"The winner's raw score is {number(results.best_score)}. The expected score allows "
+            "for its luck, and for what similar candidates scored."
+        )
     if results.setup.tuned_for:
         yield (
-            f"Every candidate is judged at its own best cut for {results.setup.tuned_for}, "
+            f"Every candidate is judged at its own best threshold for {results.setup.tuned_for}, "
             "chosen on other rows than those that it labels."
         )
     yield from _error_lines(results)

@@ -39,6 +39,14 @@ def _picture(caption: str, plot: Callable[..., Axes], *args: object, **kwargs: o
     )
 
 
+def change_pictures(results: Results) -> Iterator[Picture]:
+    yield _picture(
+        "What it costs to change one of the winner's levels, with a 90% range.",
+        plotting.plot_changes,
+        results,
+    )
+
+
 def effect_pictures(results: Results) -> Iterator[Picture]:
     analysis = results.findings.analysis
     yield _picture(
@@ -83,9 +91,8 @@ def threshold_pictures(results: Results) -> Iterator[Picture]:
         return
     for caption, plot in (
         (
-            "The winner, and its like at the leading factor's other levels; dots are where they "
-            "operate. "
-            "A higher curve is a better model. Dots along one curve are only different thresholds.",
+            "Each curve is the winner with one factor changed, and a dot is where it operates. A "
+            "higher curve is a better model. Dots along one curve are only different thresholds.",
             plotting.plot_precision_recall,
         ),
         ("What the winner would score at other thresholds.", plotting.plot_threshold),

@@ -1,13 +1,13 @@
 """Numbers, names and settings as text."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
+from imbalance_sk._levels import short_names
 from imbalance_sk.analysis import Results
-from imbalance_sk.design import Candidate
+from imbalance_sk.design import Candidate, Factor
 from imbalance_sk.trials import Trial
 
 
@@ -29,6 +29,10 @@ def span(low: float, high: float) -> str:
     return "" if np.isnan(low) or np.isnan(high) else f" ({number(low)} to {number(high)})"
 
 
+def amount(value: float, low: float, high: float) -> str:
+    return f"{number(value)}{span(low, high)}"
+
+
 def counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'' if n == 1 else 's'}"
 
@@ -42,43 +46,30 @@ def listed(settings: Mapping[str, object]) -> str:
     return ", ".join(f"{name}={level}" for name, level in settings.items())
 
 
-def short_names(names: Sequence[str]) -> dict[str, str]:
-    """Drop prefixes such as `estimator__` from each name that stays unique without them."""
-
-    def shortened(name: str) -> str:
-        own, bracket, place = str(name).partition(" (")
-        return own.rpartition("__")[2] + bracket + place
-
-    uses = Counter(map(shortened, names))
-    return {name: shortened(name) if uses[shortened(name)] == 1 else str(name) for name in names}
-
-
 class Names:
     """A study's factors and levels as a reader should see them."""
 
     def __init__(self, results: Results) -> None:
-        self._factors = {factor.name: factor for factor in results.setup.grid.factors}
+        self._grid = results.setup.grid
+        self._factors = {factor.name: factor for factor in self._grid.factors}
         self._short = short_names(list(self._factors))
 
     def __call__(self, factor: object) -> str:
         return self._short[factor]  # type: ignore[index]
 
-    def level(self, factor: str, label: object) -> object:
-        """Give a shortened label whole, since the reader must type it."""
-        own = self._factors[factor]
-        return own.levels[own.labels.index(label)]
-
-    def levels(self, factor: str, labels: Iterable[object], word: str) -> str:
-        return joined((self.level(factor, label) for label in labels), word)
+    def setting(self, factor: Factor, levels: Iterable[int]) -> str:
+        """Return text such as "C=0.01 or 0.1", given the levels' positions."""
+        return f"{self(factor.name)}={joined((factor.labels[i] for i in levels), 'or')}"
 
     def settings(self, labels: Mapping[str, object]) -> str:
         return listed({self(factor): label for factor, label in labels.items()})
 
-    def of_candidate(self, candidate: Candidate) -> str:
-        pairs = zip(self._factors.values(), candidate, strict=True)
-        return self.settings(
-            {f.name: f.labels[i] for f, i in pairs if i >= 0 and f.is_tested and len(f.labels) > 1}
-        )
+    def differences(self, candidate: Candidate, reference: Candidate) -> str:
+        """Return the settings in which one candidate differs from another."""
+        own, other = self._grid.labels(candidate), self._grid.labels(reference)
+        changed = {name: label for name, label in own.items() if other.get(name) != label}
+        short = short_names(self._grid.parameters)
+        return listed({short[name]: label for name, label in changed.items()})
 
     def place(self, factor: str) -> str:
         """Return where a nested factor exists, unless its name tells."""

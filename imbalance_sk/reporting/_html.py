@@ -8,7 +8,6 @@ import jinja2
 from imbalance_sk._files import write_whole
 from imbalance_sk.analysis import Results
 from imbalance_sk.reporting import _tables
-from imbalance_sk.reporting._cards import cards
 from imbalance_sk.reporting._format import size_of
 from imbalance_sk.reporting._verdict import READ_FIRST, verdict
 
@@ -49,14 +48,13 @@ def _details(results: Results) -> dict[str, object]:
 
     classifier = results.setup.classes is not None
     return {
-        "advice": cards(results),
+        "change_pictures": list(_figures.change_pictures(results)),
         "effect_pictures": list(_figures.effect_pictures(results)),
         "threshold_pictures": list(_figures.threshold_pictures(results)),
         "class_pictures": list(_figures.class_pictures(results)) if classifier else [],
         "residual_pictures": list(_figures.residual_pictures(results)),
-        "other_anovas": _tables.other_anova_rows(results),
         "classes": _tables.class_rows(results) if classifier else None,
-        "candidates": _tables.candidate_rows(results),
+        "shortlist": _tables.shortlist_rows(results),
         "metrics": _tables.metric_rows(results),
         "troubles": _tables.trouble_rows(results),
         "recipe": _tables.recipe_rows(results),
@@ -67,6 +65,6 @@ def write_report(results: Results, path: str | PathLike[str]) -> Path:
     target = Path(path).expanduser().resolve()
     if not target.parent.is_dir() or (target.exists() and not target.is_file()):
         raise OSError(f"path={str(path)!r} must name a file in a folder that exists.")
-    details = _details(results) if results.has_verdict else {"advice": []}
+    details = _details(results) if results.has_verdict else {}
     write_whole(target, _render("report.html", results, **details))
     return target

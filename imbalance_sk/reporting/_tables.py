@@ -6,15 +6,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from imbalance_sk.analysis import Results
-from imbalance_sk.metrics import ScorerMetric
+from imbalance_sk._levels import short_names
+from imbalance_sk.analysis import Results, shortlist_table
 from imbalance_sk.reporting._format import listed, number, size_of
 from imbalance_sk.stats import Evidence
 from imbalance_sk.trials import Status
 
 _MOST_ROWS = 200
-_MOST_CANDIDATES = 15
-_MOST_PREDICTIONS = 3_000_000
+_MOST_CANDIDATES = 8
 
 
 class Table(NamedTuple):
@@ -56,40 +55,40 @@ def anova_rows(table: pd.DataFrame, found: Sequence[Evidence]) -> Table:
     return _as_table(pd.DataFrame(words | numbers), list(numbers))
 
 
-def other_anova_rows(results: Results) -> dict[str, Table]:
-    """Users' own scorers and very large studies are slow to analyse, so those wait until asked."""
-    tables: dict[str, Table] = {}
-    tests, trials = results.setup.tests, results.record.trials
-    if tests and sum(len(tests[t.id.split]) for t in trials) > _MOST_PREDICTIONS:
-        return tables
-    for name, metric in results.setup.metrics.items():
-        if name == results.setup.primary or isinstance(metric, ScorerMetric):
-            continue
-        if (findings := results.findings_of(name)).can_be_analysed:
-            tables[name] = anova_rows(findings.analysis.table, findings.analysis.evidence)
-    return tables
-
-
-def candidate_rows(results: Results) -> Table:
-    findings, grid = results.findings, results.setup.grid
-    ranked = np.argsort(findings.ranks, kind="stable")
-    scores = {"Rank": findings.ranks, results.setup.primary: findings.means}
-    if findings.table.shape[1] > 1 and results.setup.scheme.has_blocks:
-        scores["SD"] = np.ma.masked_invalid(findings.table).std(axis=1).filled(np.nan)
-    if len(set(n_trials := findings.record.ran.sum(axis=(1, 2)))) > 1:
-        scores["Trials"] = n_trials
-    tied = np.where(results.advised_against, "yes, but has a level to avoid", "yes")
-    ties = {"Tied with best": np.where(findings.ties, tied, "no")}
+def shortlist_rows(results: Results) -> Table:
+    table, record = shortlist_table(results.decision, _MOST_CANDIDATES), results.record
+    codes, grid = record.codes[table.index], results.setup.grid
+    mark = np.where(table["tied_with_best"], "tied", "")
+    numbers = {
+        "Estimate": table["estimate"],
+        "Raw score": table["score"],
+        "Loses at most": table["loss_high"],
+    }
+    n_trials = results.findings.record.ran.sum(axis=(1, 2))[table.index]
+    if np.ptp(n_trials):
+        numbers["Trials"] = n_trials
+    if table["fit_time"].any():
+        numbers["Seconds a fit"] = table["fit_time"]
+    short = short_names(grid.parameters)
     levels = {
-        name: grid.column(name, findings.record.codes, labels=True).filled("").astype(str)
+        short[name]: grid.column(name, codes, labels=True).filled("").astype(str)
         for name in grid.parameters
     }
-    frame = pd.concat([pd.DataFrame(scores | ties), pd.DataFrame(levels)], axis=1)
-    return _as_table(frame.iloc[ranked], list(scores), _MOST_CANDIDATES)
+    own = pd.DataFrame({"": np.where(table["winner"], "winner", mark), **numbers})
+    return _as_table(pd.concat([own, pd.DataFrame(levels, table.index)], axis=1), list(numbers))
 
 
 def metric_rows(results: Results) -> Table:
-    frame = results.winner_means.rename(columns={"mean": "Best candidate"})
+    """Baselines that score alike, as under a ranking metric, are shown once."""
+    means = results.winner_means
+    frame = pd.DataFrame({"Winner": means["mean"]})
+    baselines = means.drop(columns="mean")
+    guesses = baselines.drop(columns="always_rare", errors="ignore")
+    if not guesses.empty:
+        frame["Guessing"] = guesses.max(axis=1)
+    if "always_rare" in baselines:
+        is_news = ~np.isclose(baselines["always_rare"], frame["Guessing"])
+        frame["Flagging every row"] = baselines["always_rare"].astype(object).where(is_news, "")
     if (held_out := results.record.evaluation) is not None:
         names = {"value": "Held-out rows", "low": "from", "high": "to"}
         frame = frame.join(held_out.rename(columns=names)[list(names.values())])

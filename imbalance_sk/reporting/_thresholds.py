@@ -2,65 +2,54 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
-from imbalance_sk.analysis import Results, Survival, ThresholdVerdict
-from imbalance_sk.reporting._format import Names, number, span
-
-_FINDINGS = {
-    Survival.SURVIVES: "makes a better model, not just another cut",
-    Survival.REVERSES: "wins only through its cut, and the order reverses",
-    Survival.EXPLAINED: "mostly just moves the threshold",
-    Survival.UNDECIDED: "is neither shown to keep its gain nor to lose it",
-}
+from imbalance_sk.analysis import Change, Results
+from imbalance_sk.reporting._format import Names, amount
 
 
 def threshold_text(results: Results, threshold: float) -> str:
     if len(results.setup.labels) > 2:
         return f"probabilities divided by the class shares to the power {threshold:g}"
-    return f"a cut of {threshold:.3g} on the score for class {results.flagged_label!r}"
+    return f"a threshold of {threshold:.3g} on the score for class {results.flagged_label!r}"
 
 
-def _how_to_tune(verdict: ThresholdVerdict, results: Results) -> str:
-    """`threshold="tune"` serves the search's primary metric, so another must take its place."""
-    setup, name = results.setup, verdict.metric.name
-    arguments = 'threshold="tune"'
+def threshold_clause(results: Results, change: Change) -> str:
+    """Return the end of a sentence about a change's cost: what is left of it after tuning."""
+    verdict = results.threshold_verdict
+    if verdict is None or change not in verdict.costs:
+        return ""
+    tuned, in_metric = verdict.costs[change], ""
+    if verdict.metric.name != results.setup.primary:
+        in_metric = f" in {verdict.metric.name}"
+    value, low, high = tuned.after
+    if high < 0:
+        gain = amount(-value, -high, -low)
+        return f", but only through its threshold: with tuned ones it gains {gain}{in_metric}"
+    left = f"{amount(value, low, high)}{in_metric}"
+    if tuned.is_mostly_the_threshold:
+        return f", but that mostly just moves the threshold: with tuned ones it costs {left}"
+    return f", {'and still' if low > 0 else 'or'} {left} with tuned thresholds"
+
+
+def tuning_lines(results: Results) -> Iterator[str]:
+    """Advise to tune where that gains, or where it would change the advice."""
+    verdict, setup = results.threshold_verdict, results.setup
+    if verdict is None:
+        return
+    name, arguments = verdict.metric.name, 'threshold="tune"'
     if name != (setup.searched_for or setup.primary):
+        # Tuning serves the search's primary metric, so this one must take its place.
         scoring = (
             f'scoring="{name}"' if verdict.has_usual_name else "this metric's scorer as scoring"
         )
         arguments = f"{scoring}, {arguments}"
-    return f"Pass {arguments} to judge candidates, and to predict, at the best cut."
-
-
-def threshold_lines(results: Results, *, only_news: bool) -> Iterator[str]:
-    """With `only_news`, tell just what should change the reader's course."""
-    verdict = results.threshold_verdict
-    if verdict is None:
-        return
-    names, gain, metric = Names(results), verdict.gain, verdict.metric.name
-    gain_text = f"{number(gain.value)}{span(gain.low, gain.high)}"
-    has_news = gain.low > 0
-    if has_news:
-        model = "the winner"
-        if verdict.candidate != results.best_index:
-            model = names.of_candidate(results.record.candidates[verdict.candidate])
-        threshold = threshold_text(results, verdict.threshold)
-        yield f"Moving the threshold raises {metric} by {gain_text}: {model}, with {threshold}."
-    advice = {item.factor: item for item in results.advice}
-    for factor, lead in verdict.factors.items():
-        is_news = lead.survival in (Survival.EXPLAINED, Survival.REVERSES)
-        has_news |= is_news
-        if is_news or not only_news:
-            yield (
-                f"{names(factor)} {_FINDINGS[lead.survival]}: at their best cuts, the lead of "
-                f"{advice[factor].best} over {advice[factor].worst} in {metric} goes from "
-                f"{number(lead.before)} to {number(lead.after.value)}{span(*lead.after[1:])}."
-            )
-    if has_news:
-        yield _how_to_tune(verdict, results)
-    elif not only_news and not np.isnan(gain.value):
-        yield (
-            f"Tuning the threshold is not shown to beat the winner: it changes {metric} by "
-            f"{gain_text}."
+    if verdict.gain.low > 0:
+        candidates = results.record.candidates
+        changed = Names(results).differences(
+            candidates[verdict.candidate], candidates[results.best_index]
         )
+        how = threshold_text(results, verdict.threshold)
+        if changed:
+            how = f"{changed} and {how}"
+        yield f"Pass {arguments}. That raises {name} by {amount(*verdict.gain)}, with {how}."
+    elif any(cost.is_mostly_the_threshold for cost in verdict.costs.values()):
+        yield f"Pass {arguments} to compare the models themselves, each at its best threshold."

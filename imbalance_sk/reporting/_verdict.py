@@ -4,10 +4,10 @@ import textwrap
 
 from imbalance_sk.analysis import Results
 from imbalance_sk.reporting._caveats import caveat_lines, first_notes, trouble_lines
-from imbalance_sk.reporting._effects import effect_sections
+from imbalance_sk.reporting._factors import factor_sections
 from imbalance_sk.reporting._format import Section, size_of
-from imbalance_sk.reporting._thresholds import threshold_lines
-from imbalance_sk.reporting._winner import best_lines
+from imbalance_sk.reporting._next_steps import next_step_lines
+from imbalance_sk.reporting._winner import winner_lines
 
 READ_FIRST = "Read this first"
 
@@ -19,12 +19,9 @@ def verdict(results: Results) -> list[Section]:
     if results.has_verdict:
         sections = [
             notes,
-            *effect_sections(results),
-            Section("Best candidate", list(best_lines(results))),
-            Section(
-                "A better model, or only another threshold?",
-                list(threshold_lines(results, only_news=False)),
-            ),
+            Section("What to use", list(winner_lines(results))),
+            *factor_sections(results),
+            Section("What to try next", list(next_step_lines(results))),
             troubles,
             Section("How sure this is", list(caveat_lines(results))),
         ]

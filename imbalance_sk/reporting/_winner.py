@@ -6,23 +6,24 @@ import numpy as np
 
 from imbalance_sk.analysis import Results
 from imbalance_sk.metrics import AtTarget, RankingMetric
-from imbalance_sk.reporting._format import counted, joined, number, span, whole_settings
+from imbalance_sk.reporting._format import Names, amount, counted, number, whole_settings
 from imbalance_sk.reporting._thresholds import threshold_text
 
 _RATES = {"fpr": "false-positive rate", "precision": "precision", "recall": "recall"}
 
 
-def expectation_lines(results: Results) -> Iterator[str]:
-    setup, name = results.setup, results.setup.primary
-    held_out = results.held_out(name)
+def _expectation_lines(results: Results) -> Iterator[str]:
+    name, held_out = results.setup.primary, results.held_out(results.setup.primary)
     if held_out is not None:
-        yield from _held_out_lines(results, f"{number(held_out.value)}{span(*held_out[1:])}")
+        yield from _held_out_lines(results, amount(*held_out))
+        if guess := _guessing(results):
+            yield guess
         return
-    value, low, high = results.expected
-    if setup.n_splits == 1 and results.findings.analysis.error != "rows":
-        yield f"Expect {name} of about {number(value)} on the same test rows."
-    else:
-        yield f"Expect {name} of about {number(value)}{span(low, high)} on new rows."
+    expected = results.decision.expected
+    line = f"Expect {name} of about {amount(*expected)} on new rows."
+    if not results.findings.analysis.covers_new_rows:
+        line = f"Expect {name} of about {number(expected.value)} on the same test rows."
+    yield f"{line} {_guessing(results)}".strip()
 
 
 def _held_out_lines(results: Results, score: str) -> Iterator[str]:
@@ -30,7 +31,7 @@ def _held_out_lines(results: Results, score: str) -> Iterator[str]:
     if not isinstance(metric, AtTarget) or rate is None:
         yield f"On held-out rows, its {metric.name} is {score}."
         return
-    at_rate = f"a {_RATES[metric.fixed]} of {number(rate.value)}{span(rate.low, rate.high)}"
+    at_rate = f"a {_RATES[metric.fixed]} of {amount(*rate)}"
     if setup.tuned_for != metric.name:
         yield (
             f"On held-out rows, its {metric.name} is {score}, at the threshold that suits those "
@@ -50,7 +51,7 @@ def _held_out_lines(results: Results, score: str) -> Iterator[str]:
         )
 
 
-def counts_lines(results: Results) -> Iterator[str]:
+def _counts_lines(results: Results) -> Iterator[str]:
     """Show both kinds of error where the metric overlooks one, or where a threshold was tuned."""
     setup = results.setup
     if setup.truth is None or not (setup.tuned_for or results.is_one_sided):
@@ -72,20 +73,26 @@ def baseline_scores(results: Results, kinds: Iterable[str]) -> dict[str, str]:
     return {"random ranking" if is_ranking else kind: number(baselines[kind]) for kind in kinds}
 
 
-def guessing_lines(results: Results) -> Iterator[str]:
+def _guessing(results: Results) -> str:
+    guess = results.decision.guess
+    if guess is None:
+        return ""
+    guessing = "Random ranking" if isinstance(results.setup.metric, RankingMetric) else "Guessing"
+    return f"{guessing} scores {number(guess)}."
+
+
+def _warnings(results: Results) -> Iterator[str]:
     findings, unbeaten = results.findings, results.unbeaten_baselines
-    guesses = {kind: score for kind, score in findings.baselines.items() if kind != "always_rare"}
-    if not guesses:
-        return
-    best_guess = max(guesses.values())
-    yield f"Guessing scores {number(best_guess)}."
     if "always_rare" in baseline_scores(results, unbeaten):
         score = number(findings.baselines["always_rare"])
-        yield f"Warning: flagging every row scores {score}, no less."
-    if findings.means[findings.is_sound].max() <= best_guess + 1e-12:
-        yield "No candidate beats guessing."
-    elif set(unbeaten) & set(guesses):
-        yield "The chosen candidate does not beat guessing."
+        yield f"Warning: flagging every row scores {score}, which it does not beat."
+    guesses = [findings.baselines[kind] for kind in unbeaten if kind != "always_rare"]
+    if guesses and findings.means[findings.is_sound].max() <= max(guesses) + 1e-12:
+        yield "Warning: no candidate beats guessing."
+    elif guesses:
+        yield "Warning: it does not beat guessing."
+    if (unmet := unmet_target(results)) is not None:
+        yield unmet
 
 
 def unmet_target(results: Results) -> str | None:
@@ -97,59 +104,54 @@ def unmet_target(results: Results) -> str | None:
         counts = results.minority_counts
         if counts is not None and counts.found == 0:
             return (
-                f"No cut of the winner that finds a rare row meets {target}. The target is kept, "
-                "so its threshold flags next to nothing: ease the target."
+                f"No threshold of the winner that finds a rare row meets {target}. The target is "
+                "kept, so it flags next to nothing: ease the target."
             )
     scores = results.winner_scores
     n_unmet = np.count_nonzero(scores == 0)
     if not n_unmet:
         return None
     return (
-        f"In {n_unmet} of the winner's {counted(len(scores), 'trial')}, no cut that finds a rare "
-        f"row meets {target}; those score 0."
+        f"In {n_unmet} of the winner's {counted(len(scores), 'trial')}, no threshold that finds a "
+        f"rare row meets {target}; those score 0."
     )
 
 
-def best_lines(results: Results) -> Iterator[str]:
-    record = results.record
-    candidate = record.candidates[results.best_index]
-    is_follow_up = any(name.candidate == candidate for name in record.follow_ups)
-    if is_follow_up and results.setup.scheme.is_complete:
-        yield f"{whole_settings(results, candidate)} (a confirmation run)"
-    else:
-        yield whole_settings(results, candidate)
+def winner_lines(results: Results) -> Iterator[str]:
+    setting = whole_settings(results, results.record.candidates[results.best_index])
     if results.threshold is not None:
-        yield f"It predicts with {threshold_text(results, results.threshold)}."
-    yield _score_line(results)
-    yield from expectation_lines(results)
-    yield from counts_lines(results)
-    if (unmet := unmet_target(results)) is not None:
-        yield unmet
-    yield _ties_line(results)
+        setting += f", with {threshold_text(results, results.threshold)}"
+    yield f"Use {setting}."
+    yield from _expectation_lines(results)
+    yield from _counts_lines(results)
+    yield from _warnings(results)
+    yield from _loss_lines(results)
+    yield from _alternatives(results)
 
 
-def _score_line(results: Results) -> str:
-    line = f"Its {results.setup.primary} is {number(results.best_score)}"
-    unbeaten = results.unbeaten_baselines
-    baselines = baseline_scores(results, unbeaten or results.findings.baselines)
-    if baselines:
-        listed = joined(f"{score} ({kind})" for kind, score in baselines.items())
-        line += f", {'which does NOT beat' if unbeaten else 'against'} a baseline of {listed}"
-    if results.record.chosen is None:
-        return f"{line}. That score is optimistic, since it was selected as the best."
-    return f"{line}. Your refit function chose it, so nothing is subtracted for its selection."
+def _loss_lines(results: Results) -> Iterator[str]:
+    decision = results.decision
+    if np.isnan(decision.loss_high):
+        return
+    bound = f"{number(decision.loss_high)} against the truly best candidate"
+    n_others = int(decision.ties.sum()) - 1
+    if not decision.ties[results.best_index]:
+        yield f"Another candidate is shown to be better. Choosing this one loses at most {bound}."
+    elif not decision.true.differ and decision.ties[results.findings.can_win].all():
+        yield f"The study does not show that the candidates differ. This one loses at most {bound}."
+    elif n_others:
+        yield f"Choosing it loses at most {bound}. {counted(n_others, 'other')} may be that one."
+    else:
+        yield f"No other candidate is likely to be better. Choosing it loses at most {bound}."
 
 
-def _ties_line(results: Results) -> str:
-    """A candidate with few trials can be tied, although all trials together speak against it."""
-    ties = results.findings.ties
-    if not ties[results.best_index]:
-        return "It is shown to be worse than the candidate with the best score."
-    n_others = int(ties.sum()) - 1
-    if not n_others:
-        return "No other candidate is tied with it."
-    opening = f"Tied with it: {counted(n_others, 'other candidate')}"
-    n_ruled_out = int((ties & results.advised_against).sum())
-    if n_ruled_out:
-        return f"{opening}, but pass over {n_ruled_out:,} with a level to avoid."
-    return f"{opening}, which may truly be the best."
+def _alternatives(results: Results) -> Iterator[str]:
+    decision, candidates, names = results.decision, results.record.candidates, Names(results)
+    own, simpler, faster = candidates[results.best_index], decision.simpler, decision.faster
+    if faster is not None:
+        speed = decision.fit_times[results.best_index] / decision.fit_times[faster]
+        changed = names.differences(candidates[faster], own)
+        yield f"With {changed} it is about as good, and trains {speed:.1f} times as fast."
+    if simpler is not None and simpler != faster and not results.setup.scheme.is_imported:
+        changed = names.differences(candidates[simpler], own)
+        yield f"If you listed simpler levels first: with {changed} it is about as good."

@@ -31,6 +31,9 @@ _LEAST_SHARE_OF_R1 = 0.5
 # Candidates often differ in a factor that changes nothing, and then repeat each other's noise. So
 # the pooled E has fewer degrees of freedom than there are scores.
 _INDEPENDENT_SHARE = 0.5
+# One or two degrees of freedom would hide a plain effect. So an effect's own E borrows from the
+# pooled one up to this many, which are those of five folds.
+_ENOUGH_DF = 4
 
 
 class _Parts(NamedTuple):
@@ -104,7 +107,12 @@ class Noise:
             in_the_mean = _between_candidates(self.influences.by_tested_unit(columns))
             ss -= in_single_blocks - in_the_mean / self.n_blocks
         df = (len(self.scores) - 1) * (self.n_blocks - 1)
-        return Variation(_INDEPENDENT_SHARE * max(ss, 0), _INDEPENDENT_SHARE * df)
+        if df == 0:
+            return Variation(0, 0)
+        # A small study needs every degree of freedom, so there only real copies are left out.
+        of_distinct = (len(np.unique(self.scores, axis=0)) - 1) * (self.n_blocks - 1)
+        share = max(_INDEPENDENT_SHARE, min(of_distinct, _ENOUGH_DF) / df)
+        return Variation(share * max(ss, 0), share * df)
 
     @property
     def pooled_variance(self) -> float:
@@ -209,9 +217,17 @@ class Noise:
         # E is the larger of the pooled estimate and the contrast's own.
         pooled = self.fit_share * self.pooled_variance * lengths
         excess = np.maximum(self.fit_share * parts.own_fits - pooled, 0)
+        df_with_loan = min(_ENOUGH_DF, self.pooled.df)
+        if own_df < df_with_loan:
+            excess *= own_df / df_with_loan
+            # The pooled E contains the contrast's own, so their degrees of freedom do not add up.
+            fits_df = _satterthwaite((pooled, self.pooled.df), (excess, df_with_loan))
+            fits_df = np.minimum(fits_df, self.pooled.df)
+        else:
+            fits_df = _satterthwaite((pooled, self.pooled.df), (excess, own_df))
         of_fits = pooled + excess
         if self.influences is None:
-            return of_fits, of_fits, _satterthwaite((pooled, self.pooled.df), (excess, own_df))
+            return of_fits, of_fits, fits_df
 
         test_rows = parts.by_unit.sum(axis=1)
         of_rows = test_rows + self._shared_part(test_rows, lengths) * parts.training
@@ -221,8 +237,7 @@ class Noise:
         df = _satterthwaite(
             (of_rows, self._rows_df(parts.by_unit)),
             (parts.shifts, np.inf),  # it rests on the many common rows
-            (pooled, self.pooled.df),
-            (excess, own_df),
+            (of_fits, fits_df),
         )
         return of_rows + parts.shifts + of_fits, of_fits, df
 

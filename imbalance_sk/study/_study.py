@@ -14,9 +14,12 @@ from imbalance_sk.analysis import (
     Interval,
     Results,
     advice_table,
+    change_table,
     check_tunable,
     lacking_error,
     prediction_table,
+    shortlist_table,
+    weak_spot_table,
 )
 from imbalance_sk.io import (
     OptunaStudy,
@@ -307,8 +310,27 @@ class Study:
         """
         return self.analysed.analyze(metric, order, error, threshold=threshold)
 
-    def recommendations(self, metric: MetricArgument = None) -> pd.DataFrame:
-        """Say which levels of each factor to keep and which to avoid.
+    def shortlist(self, n: int | None = 5, metric: MetricArgument = None) -> pd.DataFrame:
+        """List the candidates with the highest estimates.
+
+        Parameters
+        ----------
+        n : int or None, default=5
+            None lists all. The winner takes the last place if it is not among them.
+        metric : str or scorer, default=None
+
+        Returns
+        -------
+        DataFrame
+            One row a candidate, with its levels as `param_<name>`. `estimate` is what it should
+            score on new rows, `score` its raw mean, and `fit_time` the median seconds of a fit.
+            `loss` is its expected distance from the truly best, and `loss_high` the 95% upper
+            bound of that. `tied_with_best` and `winner` mark rows.
+        """
+        return shortlist_table(self.analysed.about(metric).decision, n)
+
+    def changes(self, metric: MetricArgument = None) -> pd.DataFrame:
+        """Say what it costs to change one of the winner's levels, and keep the others.
 
         Parameters
         ----------
@@ -317,14 +339,47 @@ class Study:
         Returns
         -------
         DataFrame
-            One row a factor. `keep` lists the levels that are not shown to be worse than the best,
-            and always the `winner`'s; `avoid` lists the others. `action` is "set", "avoid",
-            "undecided", "free" or "untested", and `evidence` that of the factor's strongest
-            effect. `given` holds the winner's levels of the factors with which it interacts, at
-            which its own are compared. `best` beats `worst` by `gain`, from `low` to `high`.
-            `share` is its part of the variation, with the interactions that matter.
+            One row for each other `level` of each `factor`: its `cost` in the metric's units, with
+            a 90% interval from `low` to `high`, and whether it is shown to be `worse`. A parent,
+            or a factor of another branch, changes to the best candidate with that level. A change
+            that failed or diverged is worse, and has no cost.
         """
-        return advice_table(self.setup.grid, self.analysed.about(metric).advice)
+        return change_table(self.analysed.about(metric).decision)
+
+    def weak_spots(self, metric: MetricArgument = None) -> pd.DataFrame:
+        """List the combinations that do badly although each part can be fine.
+
+        Parameters
+        ----------
+        metric : str or scorer, default=None
+
+        Returns
+        -------
+        DataFrame
+            The costliest first. `levels` is a dict from one or two factors to lists of levels.
+            `cost` is by how much they fall short of those factors' best levels, on average over
+            the other factors, with a 90% interval from `low` to `high`.
+        """
+        return weak_spot_table(self.analysed.about(metric).decision)
+
+    def recommendations(self, metric: MetricArgument = None) -> pd.DataFrame:
+        """Sum `changes` up: which levels of each factor to keep, and which to avoid.
+
+        Parameters
+        ----------
+        metric : str or scorer, default=None
+
+        Returns
+        -------
+        DataFrame
+            One row a factor. `avoid` lists the levels to which a change is worse, and `keep` the
+            others, with the `winner`'s. That holds at the winner's other levels, `given`. `action`
+            is "set", "avoid", "undecided", "free" or "untested". The costliest change goes from
+            `best` to `worst` and costs `gain`, from `low` to `high`. From the ANOVA, `evidence` is
+            that of the factor's strongest effect, and `share` its part of the variation, with the
+            interactions that are shown.
+        """
+        return advice_table(self.analysed.about(metric).decision)
 
     def expected_score(self, metric: MetricArgument = None) -> Interval:
         """Estimate what the winner will score on new rows, allowing for its having been selected.
@@ -339,7 +394,7 @@ class Study:
         value, low, high : float
             With an interval at confidence 1 - `alpha`.
         """
-        return self.analysed.expected_of(self.analysed.findings_of(metric))
+        return self.analysed.expected_score(metric)
 
     def predictions(self, candidate: int | None = None) -> pd.DataFrame:
         """Return a candidate's predictions for the rows that it was tested on.
@@ -394,7 +449,7 @@ class Study:
         return self.analysed.class_report(candidate)
 
     def summary(self, metric: MetricArgument = None) -> str:
-        """Say in plain words what matters, what won, and what went wrong.
+        """Say in plain words what to use, what matters, what to avoid and what to try next.
 
         Parameters
         ----------

@@ -91,6 +91,16 @@ class Record:
         return np.array(self.candidates, np.intp).reshape(-1, len(self.setup.grid.factors))
 
     @functools.cached_property
+    def tested_codes(self) -> np.ndarray:
+        """The columns of `codes` for the factors that are tested."""
+        return self.codes[:, self.setup.grid.varied]
+
+    @property
+    def has_rounds(self) -> bool:
+        """Whether those that can win ran anew with more resources, as in successive halving."""
+        return bool(self.eliminated and self.follow_ups)
+
+    @functools.cached_property
     def places(self) -> np.ndarray:
         """Three rows: each trial's candidate, split and repeat."""
         position = {candidate: i for i, candidate in enumerate(self.candidates)}
@@ -146,6 +156,15 @@ class Record:
         finished = [trial for trial in self.trials if trial.status.is_finished]
         pairs = [(a, b) for a, b in itertools.pairwise(finished) if a.id[:2] == b.id[:2]]
         return bool(pairs) and all(_gave_the_same(a, b) for a, b in pairs)
+
+    def gave_the_same(self, first: int, second: int) -> bool:
+        """Tell whether two candidates that ran on the same splits and seeds are one model."""
+        pairs = list(
+            zip(self.finished_trials_of(first), self.finished_trials_of(second), strict=False)
+        )
+        # One equal score can be chance.
+        has_evidence = len(pairs) > 1 or all(trial.predictions is not None for trial, _ in pairs)
+        return has_evidence and all(_gave_the_same(a, b) for a, b in pairs[:2])
 
     @property
     def blocks(self) -> np.ndarray:

@@ -37,6 +37,8 @@ class Setup:
         The metric for which each candidate's threshold is tuned.
     searched_for : str or None
         The search's own primary metric, where another has since been asked about.
+    unequal_updates : tuple of str
+        The factors that resample the rows of a model which trains for a number of epochs.
     notes : tuple of str
         What a reader must know about where the trials come from.
     recipe : mapping
@@ -60,6 +62,8 @@ class Setup:
     minority_is_named: bool = False
     tuned_for: str | None = None
     searched_for: str | None = None
+    select: str = "best"
+    unequal_updates: tuple[str, ...] = ()
     order: int = 2
     error: str = "auto"
     alpha: float = 0.05
@@ -79,6 +83,10 @@ class Setup:
     def sign(self) -> int:
         """What scores are multiplied by, so that more is better."""
         return -1 if self.minimize else 1
+
+    @property
+    def n_trials_of_the_grid(self) -> int:
+        return self.grid.size * self.n_splits * self.n_repeats
 
     @property
     def labels(self) -> list[object]:

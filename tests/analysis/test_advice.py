@@ -2,105 +2,106 @@
 
 import itertools
 import re
+import time
 
 import numpy as np
-import pandas as pd
 import pytest
 from comparisons import words
-from sklearn.base import BaseEstimator, ClassifierMixin
+from imblearn.over_sampling import RandomOverSampler
+from planted import Planted, X, Y, study_of
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedShuffleSplit
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline
+from sklearn.tree import DecisionTreeClassifier
 
 from imbalance_sk import FactorialSearchCV
 from imbalance_sk.exceptions import BaselineWarning
-from imbalance_sk.reporting._cards import cards
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::imbalance_sk.exceptions.AnovaWarning", "ignore::sklearn.exceptions.FitFailedWarning"
 )
-Y = (np.arange(400) % 4 == 0).astype(int)
-X = Y[:, None].astype(float)
+NUMBER = r"(-?[\d.]+(?:e-\d+)?)"
+AMOUNT = rf"{NUMBER} \({NUMBER} to {NUMBER}\)"
 
 
-class Planted(ClassifierMixin, BaseEstimator):
-    """Is right as often as `skill[a, b, c]` says, and fails where that is NaN."""
-
-    def __init__(self, skill, a=0, b=0, c=0, random_state=None):
-        self.skill, self.a, self.b, self.c, self.random_state = skill, a, b, c, random_state
-
-    def fit(self, X, y):
-        if np.isnan(self.skill[self.a, self.b, self.c]):
-            raise ValueError("no such model")
-        self.classes_ = np.unique(y)
-        return self
-
-    def predict(self, X):
-        draws = np.random.default_rng([self.random_state, self.a, self.b, self.c]).random(len(X))
-        return np.where(draws < self.skill[self.a, self.b, self.c], X[:, 0], 1 - X[:, 0]).astype(
-            int
-        )
+def sections(search):
+    """Return each section's lines, by title."""
+    parts = (part.split("\n  - ") for part in search.summary().split("\n\n")[1:])
+    return {title: [" ".join(line.split()) for line in lines] for title, *lines in parts}
 
 
-def study_of(skill, **settings):
-    skill = np.array(skill, float)
-    skill = skill.reshape(skill.shape + (1,) * (3 - skill.ndim))
-    grid = {name: list(range(n)) for name, n in zip("abc", skill.shape, strict=True) if n > 1}
-    defaults = {"scoring": "balanced_accuracy", "random_state": 0}
-    return FactorialSearchCV(Planted(skill), grid, **defaults | settings).fit(X, Y)
-
-
-def cards_of(search):
-    return dict(cards(search.study_.analysed))
+def test_the_summary_goes_from_what_to_use_to_what_to_try():
+    said = sections(study_of([[0.6, 0.6], [0.8, 0.8], [1, 1]]))
+    assert list(said) == [
+        *("What to use", "What matters", "What to avoid", "Free to choose"),
+        *("What to try next", "How sure this is"),
+    ]
+    assert said["What to use"][0].startswith("Use a=2, b=")
+    assert said["What to use"][1].endswith("on new rows. Guessing scores 0.500.")
+    assert said["What to avoid"] == ["Avoid a=0 or 1."]
+    assert said["Free to choose"] == ["b: at the winner, its levels gave exactly the same."]
+    assert said["What to try next"][0].startswith("Try a above 2.")
+    assert not re.search(r"\bp [=<]|significant", " ".join(itertools.chain(*said.values())))
 
 
 def test_levels_that_tie_are_not_told_apart():
     search = study_of([0.9, 0.9, 0.9, 0.6])
     assert search.study_.recommendations().loc["a", ["keep", "avoid"]].tolist() == [[0, 1, 2], [3]]
-    assert cards_of(search)["Avoid these: they are clearly worse"] == ["a = 3. Keep 0, 1 or 2."]
-    assert "set a" not in words(search)
+    assert sections(search)["What to avoid"] == ["Avoid a=3."]
 
 
-def test_a_crossover_is_not_called_idle_and_gives_one_advice():
-    search = study_of([[1.0, 0.5], [0.5, 1.0]])
-    assert "alike" not in words(search)
-    assert cards_of(search)["Set these: they clearly matter"] in (
-        ["a = 0", "b = 0"],
-        ["b = 0", "a = 0"],
+def test_a_factor_that_matters_only_elsewhere_gets_its_weak_spot():
+    search = study_of([[0.65, 0.65, 1], [1, 1, 1]], refit=lambda results: 5)
+    [spot] = search.study_.weak_spots().to_dict("records")
+    assert spot["levels"] == {"a": [0], "b": [0, 1]}
+    assert spot["low"] < 0.35 < spot["high"]
+    assert not search.study_.changes()["worse"].any()
+    assert (
+        "a matters elsewhere in the grid, and little at the winner: a=0 with b=0 or 1 costs"
+        in words(search)
     )
+    assert "Do not combine a=0 with b=0 or 1" in words(search)
 
 
-def test_main_effects_give_no_rival_advice():
+def test_an_interaction_is_told_by_what_a_change_costs_at_each_level():
+    text = words(study_of([[0.98, 0.8], [0.55, 0.75]]))
+    most, least = re.search(
+        rf"1 instead of 0 costs {NUMBER} with b=0, but only {NUMBER} with b=1", text
+    ).groups()
+    assert (float(most), float(least)) == pytest.approx((0.43, 0.05), abs=0.06)
+
+
+def test_the_advice_is_about_the_winner_and_not_the_average():
     search = study_of([[0.99, 0.55, 0.55], [0.85, 0.85, 0.85]])
     assert search.analysis_.gain("a").best == 1
     assert search.study_.recommendations().loc["a", "keep"] == [0]
-    assert "1 is best" not in words(search)
-    assert "set a to 1" not in words(search)
 
 
-def test_failed_cells_leave_a_full_grid_and_shares_of_at_most_one():
+def test_failed_neighbours_are_worse_and_have_no_cost():
     search = study_of([[0.95, np.nan, 0.9], [np.nan, 0.6, 0.65], [0.7, 0.6, np.nan]])
+    changes = search.study_.changes().set_index(["factor", "level"])
+    assert changes.loc[[("a", 1), ("b", 1)], "worse"].all()
+    assert changes.loc[[("a", 1), ("b", 1)], "cost"].isna().all()
+    assert "1 failed or diverged" in words(search)
     assert "screening design" not in words(search)
-    assert search.anova_["n2"].sum() <= 1 + 1e-9
 
 
-def test_a_chosen_candidate_is_not_called_the_highest():
+def test_a_chosen_candidate_is_not_passed_off_as_the_best():
     with pytest.warns(BaselineWarning):
         search = study_of([0.95, 0.4], refit=lambda results: 1)
-    assert "selected as the best" not in words(search)
-    assert "Your refit function chose it" in words(search)
-    assert "The chosen candidate does not beat guessing." in cards_of(search)["Expect"]
-    assert search.study_.expected_score()[0] == pytest.approx(search.best_score_)
+    assert "Another candidate is shown to be better" in words(search)
+    assert "it does not beat guessing" in words(search)
+    assert search.study_.shortlist(1)["loss"].item() == pytest.approx(0.55, abs=0.06)
 
 
-def test_the_largest_effect_leads_and_prefixes_go():
+def test_the_costliest_change_leads_and_prefixes_go():
     skill = np.array([[0.6, 0.63], [0.95, 0.98]])[..., None]
     grid = {"model__b": [0, 1], "model__a": [0, 1]}
     search = FactorialSearchCV(
         Pipeline([("model", Planted(skill))]), grid, n_repeats=6, random_state=0
     ).fit(X, Y)
-    assert next(iter(cards_of(search).values()))[0] == "a = 1"
-    assert "What matters - a (clear" in words(search)
+    assert "What matters - a: 0 instead of 1 costs 0.3" in words(search)
 
 
 def test_flagging_nearly_everything_is_a_warning_and_is_counted(binary):
@@ -111,14 +112,52 @@ def test_flagging_nearly_everything_is_a_warning_and_is_counted(binary):
     with pytest.warns(BaselineWarning, match="always_rare"):
         search.fit(binary[0] + 4 * noise, binary[1])
     (_, flagged), (missed, found) = search.confusion_matrix().to_numpy()
-    counts = f"finds {found} rare rows, misses {missed}, and falsely flags {flagged} of"
-    assert any(counts in line for line in cards_of(search)["Expect"])
+    assert f"finds {found} rare rows, misses {missed}, and falsely flags {flagged}" in words(search)
+    assert "Warning: flagging every row scores 1.000" in words(search)
     search.set_params(param_grid={"class_weight": [None, "balanced"]}).fit(*binary)  # no warning
 
 
-@pytest.mark.filterwarnings("ignore::imbalance_sk.exceptions.BaselineWarning")
-@pytest.mark.parametrize("seed", range(40))
-def test_every_claim_of_a_drawn_study_holds(seed):
+@pytest.mark.parametrize(
+    ("skill", "says_so"),
+    [([0.6, 0.75, 0.9], True), ([0.55, 0.9, 0.92], False), ([0.9, 0.75, 0.6], False)],
+)
+def test_a_range_is_widened_only_where_it_still_rises_and_can_go_on(skill, says_so):
+    assert ("Try a " in words(study_of(skill, n_repeats=8))) == says_so
+
+
+def test_duplicates_are_named_with_the_level_that_makes_them(binary):
+    grid = {"max_depth": [2, 50, 100], "criterion": ["gini", "entropy"]}
+    search = FactorialSearchCV(DecisionTreeClassifier(random_state=0), grid).fit(*binary)
+    assert (
+        "Drop 2 duplicate candidates: it made no difference whether max_depth=50 or 100"
+        in words(search)
+    )
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(("solver", "says_so"), [("adam", True), ("lbfgs", False)])
+def test_a_sampler_that_lengthens_the_epochs_is_to_be_compared_at_equal_updates(solver, says_so):
+    rng = np.random.default_rng(0)
+    y = np.arange(1500) % 10 == 0
+    X = rng.normal(size=(1500, 10)) + 0.6 * y[:, None]
+    model = Pipeline([("sampler", None), ("net", MLPClassifier(8, max_iter=6, solver=solver))])
+    grid = {"sampler": [None, RandomOverSampler()]}
+    search = FactorialSearchCV(model, grid, scoring="pr_auc", random_state=0).fit(X, y)
+    assert ("Compare sampler at equal numbers of updates" in words(search)) == says_so
+
+
+class Slow(Planted):
+    def fit(self, X, y):
+        time.sleep(0.3 * self.a)
+        return super().fit(X, y)
+
+
+def test_a_much_faster_candidate_that_is_about_as_good_is_named():
+    search = FactorialSearchCV(Slow(np.ones((2, 1, 1))), {"a": [1, 0]}, cv=2, refit=False).fit(X, Y)
+    assert "With a=0 it is about as good, and trains" in words(search)
+
+
+def drawn_study(seed):
     rng = np.random.default_rng(seed)
     shape = tuple(rng.integers([2, 2, 1], [5, 4, 3]))
     skill = np.full(shape, 0.75)
@@ -133,58 +172,79 @@ def test_every_claim_of_a_drawn_study_holds(seed):
         {"keep_predictions": False},
         {"refit": lambda results: 0},
         {"max_trials": max(4 * skill.size, 22) if skill.size > 5 else None},
-    ][seed % 5]
-    search = study_of(skill.clip(0.3, 1), **settings)
-    study, text, advice = search.study_, words(search), search.study_.recommendations()
-    means = search.cv_results_["mean_test_score"]
+        {"select": "simplest"},
+    ][seed % 6]
+    return study_of(skill.clip(0.3, 1), **settings)
 
-    assert search.anova_["n2"].sum() <= 1 + 1e-9
-    assert "nan" not in text.lower().split()
-    assert "screening design" not in text
+
+@pytest.mark.filterwarnings("ignore::imbalance_sk.exceptions.BaselineWarning")
+@pytest.mark.parametrize("seed", range(48))
+def test_every_sentence_of_a_drawn_study_agrees_with_its_tables(seed):
+    search = drawn_study(seed)
+    study, said = search.study_, sections(search)
+    advice, shortlist, winner = study.recommendations(), study.shortlist(None), study.best_params
+    changes = study.changes().set_index(["factor", "level"])
+    assert "nan" not in words(search).lower().split()
+
+    def is_near(texts, values):
+        return list(map(float, texts)) == pytest.approx(list(values), abs=6e-4)
+
+    # The tables agree with each other.
+    own = shortlist[shortlist["winner"]].iloc[0]
+    assert own.name == search.best_index_
+    assert own["estimate"] == pytest.approx(study.expected_score().value)
+    assert (
+        shortlist["tied_with_best"].sort_index().tolist()
+        == search.cv_results_["tied_with_best"].tolist()
+    )
+    estimates = shortlist.set_index([f"param_{name}" for name in winner])
+    for (name, level), change in changes.dropna().iterrows():
+        assert change["low"] <= change["cost"] <= change["high"]
+        others = changes.loc[name].query("low > 0")["cost"]
+        assert change["worse"] == (change["low"] > 0 or (change["cost"] > others).any())
+        setting = tuple((winner | {name: level}).values())
+        if setting in estimates.index:
+            neighbour = estimates.loc[setting]
+            assert change["cost"] == pytest.approx(own["estimate"] - neighbour["estimate"])
+            assert not (change["worse"] and neighbour["tied_with_best"])
     for name, row in advice.iterrows():
-        assert sorted(row["keep"] + row["avoid"]) == list(range(shape["abc".index(name)]))
-        assert study.best_params[name] in row["keep"]
-        assert (row["action"] == "set") == (f"set {name} to" in text.lower())
-        assert (row["action"] == "set") <= (
-            row["keep"] == [study.best_params[name]] and row["low"] > 0
+        assert row["avoid"] == changes.loc[name].query("worse").index.tolist()
+        assert sorted(row["keep"] + row["avoid"]) == search.param_grid[name]
+        assert winner[name] in row["keep"]
+        assert row["action"] != "set" or row["keep"] == [winner[name]]
+
+    # So does every sentence.
+    assert said["What to use"][0] == f"Use {', '.join(f'{k}={v}' for k, v in winner.items())}."
+    assert f"about {study.expected_score().value:.3f}" in said["What to use"][1]
+    for bound in re.findall(rf"loses at most {NUMBER} ", " ".join(said["What to use"])):
+        assert is_near([bound], [own["loss_high"]])
+    for line in said["What matters"] + said.get("Not settled", []):
+        for level, *numbers in re.findall(
+            rf"(?:^\w:|\.) (\d)(?: instead of \d)? costs {AMOUNT}", line
+        ):
+            change = changes.loc[line[0], int(level)]
+            assert is_near(numbers, change[["cost", "low", "high"]])
+            assert change["worse"] == (line in said["What matters"])
+    avoided = re.findall(
+        r"(\w)=([\d, or]+)",
+        "".join(x for x in said.get("What to avoid", []) if x.startswith("Avoid")),
+    )
+    assert {name: list(map(int, re.findall(r"\d", levels))) for name, levels in avoided} == {
+        name: levels for name, levels in advice["avoid"].items() if levels
+    }
+    for line in said.get("Free to choose", []):
+        assert advice.loc[line[0], "action"] == "free"
+        bound = 0 if "exactly the same" in line else float(line.split()[-1].rstrip("."))
+        assert changes.loc[line[0], "high"].max() <= bound + 6e-4
+    for spot in study.weak_spots().to_dict("records"):
+        assert 0 < spot["low"] <= spot["cost"] <= spot["high"]
+        assert len(spot["levels"]) == 1 or any(
+            winner[k] not in v for k, v in spot["levels"].items()
         )
-        assert all(study.best_params[other] == level for other, level in row["given"].items())
-        assert f"{name}: its levels scored exactly alike" not in text or (skill >= 1).any()
-    for title, lines in cards_of(search).items():
-        for name, level in re.findall(r"^(\w) = (\d)", "\n".join(lines), re.MULTILINE):
-            assert (int(level) == study.best_params[name]) != title.startswith("Avoid")
-    for source, word in re.findall(r"- ([abc* ]+) \((clear|likely), p", text):
-        effect = search.anova_.set_index("Source").loc[source]
-        assert effect["p_corr" if word == "clear" else "p_unc"] < 0.05
-    if "selected as the best" in text and "max_trials" not in settings:
-        assert search.best_score_ == np.nanmax(means)
-    if "No candidate beats guessing." in cards_of(search)["Expect"]:
-        assert np.nanmax(means) <= 0.5
-    value, low, high = study.expected_score()
-    assert not low > value
-    assert not value > high
-    assert f"about {value:.3f}" in text
-
-
-def tied_with_avoided_levels(search):
-    results, marked = pd.DataFrame(search.cv_results_), False
-    for factor, advice in search.study_.recommendations().iterrows():
-        has_level = results[f"param_{factor}"].isin(advice["avoid"])
-        for other, level in advice["given"].items():
-            has_level &= results[f"param_{other}"] == level
-        marked |= has_level
-    return results["tied_with_best"], results["tied_with_best"] & marked
-
-
-def test_ties_that_the_advice_rules_out_are_not_offered():
-    search = study_of([np.full((4, 4), 0.8), np.full((4, 4), 0.88)], max_trials=45, order=1)
-    tied, ruled_out = tied_with_avoided_levels(search)
-    assert 0 < ruled_out.sum() < tied.sum() - 1
-    expected = f"{tied.sum() - 1} other candidates, but pass over {ruled_out.sum()} with a level"
-    assert expected in words(search)
-
-
-def test_a_level_to_avoid_counts_only_beside_its_given_levels():
-    search = study_of([[1.0, 0.5], [0.5, 1.0]])
-    assert search.study_.recommendations()["avoid"].map(len).tolist() == [1, 1]
-    assert "Tied with it: 1 other candidate, which may truly be the best." in words(search)
+    about_factors = (
+        said["What matters"] + said.get("Not settled", []) + said.get("Free to choose", [])
+    )
+    for name in winner:
+        lines = [line for line in about_factors if re.match(rf"{name}(:| matters)", line)]
+        assert len(lines) == 1
+        assert re.search(r"\d\.\d|failed|exactly the same|cannot be estimated", lines[0])

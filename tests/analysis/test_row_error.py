@@ -169,7 +169,7 @@ def test_five_rare_rows_that_all_flip_are_not_certain():
 def test_a_zero_contrast_is_not_shown():
     search = FactorialSearchCV(Column(), {"column": [0, 1], "random_state": [0, 1]}).fit(*rows(0))
     assert search.anova_["p_unc"][1] == 1
-    assert "random_state: its levels scored exactly alike" in search.summary()
+    assert "random_state: at the winner, its levels gave exactly the same" in search.summary()
 
 
 def test_groups_left_out_one_by_one_and_time_series(binary):

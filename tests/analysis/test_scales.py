@@ -75,7 +75,7 @@ def test_models_that_rank_alike_get_the_same_tuned_score(uneven):
     assert timid == pytest.approx(bold, abs=0.02)
     assert bold > 0.5
     untuned = search.set_params(threshold=None).fit(X[:, :1], y, groups=groups)
-    assert "C mostly just moves the threshold" in words(untuned)
+    assert "Unless you tune the threshold, avoid C=1e-05" in words(untuned)
 
 
 def test_any_offset_and_scale_of_a_split_is_removed(uneven):

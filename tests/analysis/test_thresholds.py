@@ -106,18 +106,20 @@ def test_many_classes_are_shifted_by_a_power_of_their_shares():
 def test_the_summary_tells_a_moved_cut_from_a_better_model(large, tmp_path):
     X, y = large[0]
     search = FactorialSearchCV(LogisticRegression(), WEIGHTS, scoring="minority_recall").fit(X, y)
-    assert "class_weight mostly just moves the threshold" in words(search)
+    assert "but that mostly just moves the threshold" in words(search)
+    assert "Unless you tune the threshold, avoid class_weight=None" in words(search)
     search = FactorialSearchCV(LogisticRegression(), {"C": [0.1, 1]}, scoring="balanced_accuracy")
     text = words(search.fit(X, y))
-    assert "Moving the threshold raises balanced_accuracy" in text
+    assert 'Pass threshold="tune". That raises balanced_accuracy' in text
     page = search.report(tmp_path / "report.html").read_text("utf-8")
-    assert "Move the threshold" in page[: page.index('class="verdict"')]
+    assert "That raises" in page[: page.index("Shortlist")]
     search = FactorialSearchCV(
         LogisticRegression(class_weight="balanced", l1_ratio=1, solver="liblinear"),
         {"C": [0.0008, 1]},
         scoring="balanced_accuracy",
     )
-    assert "C makes a better model" in words(search.fit(X, y))
+    assert ", and still 0." in words(search.fit(X, y))
+    assert "Avoid C=0.0008" in words(search)
 
 
 def test_an_unreachable_target_is_kept_and_said(large):

@@ -103,7 +103,6 @@ def test_after_a_fraction_the_best_of_a_million_wins_without_being_listed(monkey
     assert search.cv_results_["confirmation"].tolist() == [False] * 80 + [True] * 8
     assert search.cv_results_["confirmation"][search.best_index_]
     assert len(search.results_) == 88 * 5
-    assert "a confirmation run" in words(search)
 
 
 @pytest.mark.parametrize(

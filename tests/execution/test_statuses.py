@@ -60,7 +60,7 @@ def test_constant_scores_are_no_effect_and_no_win(table):
     with pytest.warns(BaselineWarning, match="stratified"), pytest.warns(AnovaWarning):
         search.fit(*table)
     assert search.anova_["p_unc"].isna().all()
-    assert "does NOT beat" in words(search)
+    assert "no candidate beats guessing" in words(search)
 
 
 def test_ctrl_c_keeps_finished_trials_and_drops_the_old_fit(table):

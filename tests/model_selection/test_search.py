@@ -118,17 +118,16 @@ def test_a_fraction_is_confirmed_outside_the_anova(table):
     pd.testing.assert_frame_equal(listed.anova_, search.anova_)
 
 
-def test_the_summary_leads_with_the_largest_effect_and_bounds_idle_factors(table):
-    grid = {"mode": ["ok", "stuck"], "width": [1, 8], "noise": [0.3, 0.35]}
+def test_the_summary_leads_with_the_costliest_change_and_the_best_guess(table):
+    grid = {"width": [1, 8], "mode": ["ok", "stuck"], "noise": [0.3, 0.35]}
     search = FactorialSearchCV(Probe(), grid, random_state=0).fit(*table)
     text = words(search)
-    assert text.index("- mode (clear") < text.index("- width (clear")
-    means = search.results_.query("param_mode == 'ok'").groupby("param_width")["macro_f1"].mean()
     assert (
-        f"at the winner's mode=ok, set width to 8: 8 is {means[8] - means[1]:.3f} above 1" in text
+        text.index("- mode: stuck instead")
+        < text.index("- width: 1 instead")
+        < text.index("- noise")
     )
-    assert f"up to {search.analysis_.gain('noise').ci_high:.3f} could have been missed" in text
-    assert f"{search.baselines_.loc['stratified', 'macro_f1']:.3f} (stratified)" in text
+    assert f"Guessing scores {search.baselines_.loc['stratified', 'macro_f1']:.3f}" in text
 
 
 def test_probability_metrics_have_the_class_shares_as_baseline(table):

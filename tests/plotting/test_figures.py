@@ -417,3 +417,19 @@ def test_unknown_names_list_the_known_ones(search):
         plotting.plot_effects(search, metric="auc")
     with pytest.raises(NotFittedError):
         plotting.plot_effects(FactorialSearchCV(Probe(), {}))
+
+
+def test_each_change_is_drawn_at_its_cost_with_its_interval(linear):
+    changes = linear.study_.changes().sort_values("cost", ascending=False)
+    ax = plotting.plot_changes(linear)
+    labels = [label.get_text().replace("\n", "") for label in ax.get_yticklabels()]
+    assert [label.partition("=")[0] for label in labels] == changes["factor"].tolist()
+    dots = ax.lines[:-1]
+    assert [dot.get_xdata()[0] for dot in dots] == pytest.approx(changes["cost"].tolist())
+    spans = [bar.get_segments()[0][:, 0] for bar in ax.collections]
+    np.testing.assert_allclose(spans, changes[["low", "high"]])
+    colours = {
+        h.get_color(): word
+        for h, word in zip(ax.get_legend().legend_handles, legend_of(ax), strict=True)
+    }
+    assert [colours[dot.get_color()] == "worse" for dot in dots] == changes["worse"].tolist()

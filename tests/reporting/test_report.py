@@ -39,17 +39,17 @@ def test_the_report_is_self_contained_and_keeps_text_as_text(search, tmp_path):
         assert name in html.unescape(page)
         assert name in html.unescape("".join(pictures))
     parts = [
-        "width = ",
+        "What to use",
+        "Shortlist",
         "Effects<",
         "Analysis of variance",
         "Classes<",
-        "Best candidates",
+        "other metrics",
         "broken",
     ]
     positions = [page.rindex(p) if p == "broken" else page.index(p) for p in parts]
     assert positions == sorted(positions)
-    assert "optimistic" in page
-    assert all(f"<summary>{name}<" in page for name in search.anovas_ if name != "macro_f1")
+    assert page.count("<th>Evidence</th>") == 1
 
 
 def test_a_failed_write_leaves_the_earlier_report(search, tmp_path, monkeypatch):
@@ -74,24 +74,15 @@ def test_reports_of_odd_studies(table, tmp_path):
         (FactorialSearchCV(Probe(), {"width": [1, 8]}, cv=one).fit(X, y), "these fitted models"),
         (
             FactorialSearchCV(Probe(), {"width": [1, 8]}, cv=one, keep_predictions=False).fit(X, y),
-            "Could not be tested",
+            "nothing shows how much is chance",
         ),
-        (FactorialSearchCV(Probe(), {"mode": ["ok", "fail"]}).fit(X, y), "cannot be estimated"),
-        (FactorialSearchCV(KMeans(), {"n_clusters": [2, 6]}).fit(X), "n_clusters = 6"),
+        (FactorialSearchCV(Probe(), {"mode": ["ok", "fail"]}).fit(X, y), "fail failed or diverged"),
+        (FactorialSearchCV(KMeans(), {"n_clusters": [2, 6]}).fit(X), "Use n_clusters=6"),
     ]:
         assert expected in study.report(tmp_path / "odd.html").read_text(encoding="utf-8")
 
 
-def advice_in(search, folder):
-    page = html.unescape(search.report(folder / "study.html").read_text(encoding="utf-8"))
-    cards = page[page.index('class="advice"') : page.index('class="verdict"')]
-    return {
-        re.search("<h3>(.*)</h3>", card)[1]: re.findall("<li>(.*)</li>", card)
-        for card in cards.split("<section>")[1:]
-    }
-
-
-def test_a_large_effect_that_a_weak_test_misses_is_not_called_idle(tmp_path):
+def test_a_large_effect_that_a_weak_test_misses_is_not_called_idle():
     def scoring(model, X, y):
         return model.alpha * (1 + X[0, 0]) + 0.01 * model.fit_intercept * (X[0, 0] - 0.5)
 
@@ -99,9 +90,7 @@ def test_a_large_effect_that_a_weak_test_misses_is_not_called_idle(tmp_path):
     X = np.repeat([[0.0], [1.0]], 5, axis=0)
     search = FactorialSearchCV(Ridge(), grid, scoring=scoring, cv=2).fit(X, np.arange(10))
     assert search.anova_["p_unc"][0] > 0.05
-    advice = advice_in(search, tmp_path)
-    assert advice["Undecided: these look large, so keep the winner's values"] == ["alpha = 2"]
-    assert advice["No sign that these matter"] == ["fit_intercept"]
+    assert search.study_.recommendations().loc["alpha", "action"] == "undecided"
 
 
 def test_the_level_to_set_is_given_whole(table, tmp_path):
@@ -109,9 +98,8 @@ def test_the_level_to_set_is_given_whole(table, tmp_path):
     pipeline = Pipeline([("model", good)])
     search = FactorialSearchCV(pipeline, {"model": [Probe(mode="stuck"), good]}).fit(*table)
     assert "…" in search.results_["param_model"].iloc[-1]
-    advice = advice_in(search, tmp_path)
-    assert advice["Set these: they clearly matter"] == [f"model = {good!r}"]
-    assert repr(good) in search.summary()
+    page = html.unescape(search.report(tmp_path / "study.html").read_text(encoding="utf-8"))
+    assert f"Use model={good!r}." in page
 
 
 def test_a_notebook_shows_the_table_and_verdict(search):
@@ -123,8 +111,8 @@ def test_a_notebook_shows_the_table_and_verdict(search):
     assert "What matters" not in FactorialSearchCV(Probe(), {"width": [1, 2]})._repr_html_()
 
 
-def test_the_demo_finds_that_class_weights_matter(tmp_path, capsys):
+def test_the_demo_finds_that_low_rates_fail_without_class_weights(tmp_path, capsys):
     demo(tmp_path / "demo.html")
     printed = capsys.readouterr().out
-    assert "- class_weight (clear" in printed
+    assert re.search(r"Do not combine lr=0.001( or 0.01)? with class_weight=None", printed)
     assert printed.strip().endswith(str(tmp_path / "demo.html"))

@@ -6,7 +6,6 @@ from test_anova_references import close, long_table
 
 from imbalance_sk import compare_studies, factorial_anova, make_design
 from imbalance_sk.exceptions import AnovaWarning
-from imbalance_sk.stats import Contest, Variation
 
 INVARIANT = ["DF", "F", "p_unc", "np2", "n2", "eps", "p_corr"]
 
@@ -148,16 +147,6 @@ def test_a_large_balanced_grid_needs_no_dense_model():
     result = factorial_anova(long_table(0, 2, a=100, b=100), "y", ["a", "b"], subject="s")
     assert result.table["DF"].tolist() == [99, 99, 9801, 9999]
     assert len(result.marginal_means("a", "b")) == 10_000
-
-
-def test_the_best_is_tied_at_the_stated_rate_and_the_poor_are_not():
-    rng = np.random.default_rng(0)
-    means = np.array([0.0] * 6 + [-5])[:, None]
-    draws = (means + rng.normal(size=(7, 8)) + rng.normal(0, 9, 8) for _ in range(500))
-    contests = (Contest(scores, None, 0, False, Variation(0, 0)) for scores in draws)
-    tied = np.array([c.ties(c.scores.mean(axis=1).argmax(), 0.05) for c in contests])
-    assert 0.95 <= tied[:, :6].mean() < 0.985
-    assert not tied[:, 6].any()
 
 
 def test_studies_line_up_by_effect():

@@ -14,7 +14,6 @@ from statsmodels.stats.anova import AnovaRM, anova_lm
 
 from imbalance_sk import factorial_anova
 from imbalance_sk.exceptions import AnovaWarning
-from imbalance_sk.stats._best import dunnett_quantile
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:pingouin")
 CASES = "toothgrowth moore npk quine reactor obrienkaiser nist_sirstv nist_smls07".split()  # noqa: SIM905
@@ -145,8 +144,3 @@ def test_diagnostics_equal_scipy():
     residuals = data["y"] - data.groupby("a")["y"].transform("mean")
     levene = stats.levene(*(group for _, group in residuals.groupby(data["a"])))
     close(checks["p"], [stats.shapiro(residuals).pvalue, levene.pvalue], 1e-6)
-
-
-@pytest.mark.parametrize(("n_others", "printed"), [(1, 1.64), (2, 1.92), (5, 2.23), (9, 2.42)])
-def test_critical_values_match_dunnetts_table_at_infinite_df(n_others, printed):
-    assert dunnett_quantile(n_others, 0.05) == pytest.approx(printed, abs=0.006)

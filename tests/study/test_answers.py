@@ -59,7 +59,7 @@ def test_random_ranking_is_the_baseline_of_every_ranking_metric():
     best = search.baselines_[list(scoring)].max()
     assert best[:-1].tolist() == pytest.approx([0.2, 0.1, 1, 0.5, 0.1])
     assert best["own"] == pytest.approx(0.2, abs=0.05)
-    assert "a baseline of 0.200 (random ranking)." in words(search)
+    assert "Random ranking scores 0.200." in words(search)
 
 
 @pytest.mark.parametrize(

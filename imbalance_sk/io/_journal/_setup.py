@@ -79,6 +79,8 @@ def setup_as_json(setup: Setup, rows_file: str | None) -> dict[str, object]:
         "scheme": asdict(setup.scheme),
         "error_score": label_as_json(float(setup.error_score)),
         "notes": setup.notes,
+        "select": setup.select,
+        "unequal_updates": setup.unequal_updates,
         "factors": factors,
         "products": setup.grid.products,
         "metrics": metrics,
@@ -132,6 +134,8 @@ def setup_from_json(fields: Mapping[str, Any], arrays: Mapping[str, np.ndarray] 
         minority=tuple(fields["minority"]),
         error_score=float(fields["error_score"]),
         notes=tuple(fields["notes"]),
+        select=fields.get("select", "best"),
+        unequal_updates=tuple(fields.get("unequal_updates", ())),
         **{name: fields[name] for name in _PLAIN_FIELDS},
     )
 

@@ -1,37 +1,21 @@
-"""What a candidate should score on new rows."""
+"""A candidate's score on all of its test rows together."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from imbalance_sk.analysis._findings import Findings
-from imbalance_sk.analysis._intervals import Interval, intervals_of
 from imbalance_sk.analysis._metrics import made_up_predictions
 from imbalance_sk.analysis._pooling import Pooled
 from imbalance_sk.metrics import Metric, RankingMetric
 from imbalance_sk.trials import Setup, Trial
 
 
-def expected_score(findings: Findings, candidate: int, *, selected: bool) -> Interval:
-    """`selected` says that the candidate was picked as the highest on this metric."""
-    members, contest = findings.contest
-    setup, value = findings.setup, float(findings.means[candidate])
-    if candidate not in members:
-        return Interval(value, np.nan, np.nan)
-    position = int(np.searchsorted(members, candidate))
-    if findings.planned.influences is not None:
-        value = _pooled_score(findings, candidate)
-    if selected:
-        value -= setup.sign * contest.optimism(position)
-    estimate = replace(contest.mean_of(position), value=np.array([value]))
-    n_units = contest.influences.n_scarcest if contest.influences else None
-    return intervals_of(findings.metric, estimate, setup.alpha, n_units)[0]
-
-
-def _pooled_score(findings: Findings, candidate: int) -> float:
+def pooled_score(findings: Findings, candidate: int) -> float:
     """Score all test rows together, since a mean over folds with few rare rows is biased."""
     setup, metric = findings.setup, findings.metric
+    if findings.planned.influences is None:
+        return float(findings.means[candidate])
     trials, scores = findings.record.finished_trials_of(candidate), []
     for repeat in {trial.id.repeat for trial in trials}:
         for one_pass in _passes(setup, [trial for trial in trials if trial.id.repeat == repeat]):
