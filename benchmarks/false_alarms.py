@@ -14,8 +14,6 @@ from common import show
 from joblib import Parallel, delayed
 from simulated_studies import Scenario, draw_study
 
-from imbalance_sk.stats._noise import huynh_feldt
-
 ALPHA, STRICT_ALPHA = 0.05, 0.005
 METRICS = ("balanced_accuracy", "minority_recall", "minority_f1", "pr_auc")
 STABLE_AND_NOT = ("centroid", "neighbour")
@@ -68,6 +66,7 @@ def scenarios():
     size |= {"budget": "crossed"}
     yield from family("budgets, stumps", ["stump"], ["5-fold"], METRICS[:3], **size)
     yield from scarce_scenarios()
+    yield from family("few folds", STABLE_AND_NOT, ["2-fold", "3-fold"])
 
 
 def scarce_scenarios():
@@ -119,37 +118,24 @@ def power(scenario, seeds):
 
 
 def ties(scenario, seeds):
-    """Where all are equal, every candidate is a best one, which is the hardest case."""
+    """Where all are equal, every candidate is a best one, and nothing should be avoided."""
     warnings.simplefilter("ignore")
     n, rows = 2 * scenario.n_levels, []
     for seed in seeds:
-        real = draw_study(scenario, seed, lead=5 / scenario.n_rare**0.5).analysed.findings
+        equal = draw_study(scenario, seed)
+        beside_stuck = draw_study(scenario, seed, n_stuck=27)
+        one_better = draw_study(scenario, seed, lead=5 / scenario.n_rare**0.5)
+        avoids = equal.recommendations()["avoid"].map(len).any() or len(equal.weak_spots()) > 0
         rows.append(
             {
-                "all equal": draw_study(scenario, seed).analysed.findings.ties.mean(),
-                "27 stuck": draw_study(scenario, seed, n_stuck=27)
-                .analysed.findings.ties[:n]
-                .mean(),
-                "one better": real.ties[:2].mean(),
-                "set size": real.ties.sum(),
-                "pooled set size": pooled_ties(real.table).sum(),
+                "all equal": equal.analysed.decision.ties.mean(),
+                "27 stuck": beside_stuck.analysed.decision.ties[:n].mean(),
+                "one better": one_better.analysed.decision.ties[:2].mean(),
+                "set size": one_better.analysed.decision.ties.sum(),
+                "nothing avoided": not avoids,
             }
         )
     return asdict(scenario) | pd.DataFrame(rows).mean().to_dict()
-
-
-def pooled_ties(scores):
-    """Hsu's comparisons with one variance for all pairs, on the replicate error."""
-    n_candidates, n_splits = scores.shape
-    deviations = scores - scores.mean(axis=0)
-    deviations -= deviations.mean(axis=1, keepdims=True)
-    df = (n_candidates - 1) * (n_splits - 1)
-    se = np.sqrt(2 * np.square(deviations).sum() / df * (1 / n_splits + 0.25))
-    df *= huynh_feldt(deviations, n_candidates - 1)
-    rng = np.random.default_rng(0)
-    draws = rng.normal(size=(n_candidates, 4000)) / np.sqrt(2 * rng.chisquare(df, 4000) / df)
-    limit = np.quantile(draws[1:].max(axis=0) - draws[0], 1 - ALPHA)
-    return scores.mean(axis=1).max() - scores.mean(axis=1) <= limit * se
 
 
 if __name__ == "__main__":

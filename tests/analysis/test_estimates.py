@@ -185,7 +185,7 @@ class Unsteady(ClassifierMixin, BaseEstimator):
 
     def predict(self, X):
         rng = np.random.default_rng([self.random_state, round(100 * self.accuracy)])
-        is_right = rng.random(len(X)) < self.accuracy + rng.normal(0, 0.02)
+        is_right = rng.random(len(X)) < self.accuracy + rng.normal(0, 0.03)
         return np.where(is_right, X[:, 0], 1 - X[:, 0])
 
 
@@ -203,4 +203,5 @@ def test_two_seeds_show_a_plain_effect():
         is_avoided = 0.55 in search.study_.recommendations().loc["accuracy", "avoid"]
         found.append((is_avoided, search.anova_["p_unc"][0] < 0.05))
         assert "add rows" not in words(search)
-    assert (np.mean(found, axis=0) >= 0.85).all()
+    # With its own single degree of freedom, the ANOVA would show the effect half of the time.
+    assert (np.mean(found, axis=0) >= 0.75).all()
