@@ -203,5 +203,5 @@ def test_two_seeds_show_a_plain_effect():
         is_avoided = 0.55 in search.study_.recommendations().loc["accuracy", "avoid"]
         found.append((is_avoided, search.anova_["p_unc"][0] < 0.05))
         assert "add rows" not in words(search)
-    # With its own single degree of freedom, the ANOVA would show the effect half of the time.
+    # With only its own single degree of freedom, the ANOVA would fall short of this.
     assert (np.mean(found, axis=0) >= 0.75).all()
