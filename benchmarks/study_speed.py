@@ -21,6 +21,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from imbalance_sk import FactorialSearchCV, Study, recall_at
+from imbalance_sk.analysis._decision import Decision
 
 
 class Instant(ClassifierMixin, BaseEstimator):
@@ -130,6 +131,18 @@ def memory():
     yield row | {"GB added": (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1e6}
 
 
+def estimates():
+    """What the shortlist and the changes add to the ANOVA."""
+    for levels, budget in (((10, 10, 10), None), ((100, 100, 100), 1000)):
+        search, X, y = instant_study(2000, levels, max_trials=budget)
+        findings = search.fit(X, y).study_.analysed.findings
+        yield {
+            "candidates": np.prod(levels),
+            "trials": len(findings.record.trials),
+            "estimates s": seconds(lambda f=findings: Decision(f, f.highest).advice),
+        }
+
+
 def journal():
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "study.jsonl"
@@ -166,7 +179,15 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "part",
-        choices=["questions", "cheap_fits", "dear_predictions", "memory", "journal", "spot_check"],
+        choices=[
+            "questions",
+            "cheap_fits",
+            "dear_predictions",
+            "memory",
+            "estimates",
+            "journal",
+            "spot_check",
+        ],
     )
     warnings.simplefilter("ignore")
     show(globals()[parser.parse_args().part]())
