@@ -21,10 +21,12 @@ validation:
 nav:
   - index.md
   - Guide:
+      - decision.md
       - usage.md
       - from-grid-search.md
       - reading-the-table.md
       - error-term.md
+      - estimates.md
       - study.md
       - other-tools.md
       - operating-points.md
