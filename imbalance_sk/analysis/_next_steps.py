@@ -36,14 +36,15 @@ def rising_edge(item: Recommendation) -> Change | None:
 class Duplicates(NamedTuple):
     """Candidates that gave exactly what another did, which differs in one factor alone.
 
-    `levels` holds the levels of that factor which acted alike, and `given` those levels of the
-    other factors that all of these candidates have. Both are positions.
+    The `levels` of that factor acted alike wherever other factors had one of their `given` levels.
+    Both are positions. Where no such rule covers all duplicates, they describe one example.
     """
 
     number: int
     factor: int
     levels: list[int]
-    given: dict[int, int]
+    given: dict[int, list[int]]
+    is_example: bool
 
 
 def duplicates(findings: Findings) -> Duplicates | None:
@@ -64,7 +65,21 @@ def duplicates(findings: Findings) -> Duplicates | None:
     factor, pairs = max(twins.items(), key=lambda item: len(item[1]))
     if len(pairs) < _MANY_DUPLICATES * findings.is_sound.sum():
         return None
-    own = codes[np.ravel(pairs)]
-    is_shared = (own == own[0]).all(axis=0) & (own[0] >= 0)
-    given = {int(i): int(own[0, i]) for i in np.flatnonzero(is_shared)}
-    return Duplicates(len(pairs), factor, np.unique(own[:, factor]).tolist(), given)
+    own = codes[np.unique(pairs)]
+    is_example = not _is_one_block(own, codes, factor, len(pairs))
+    if is_example:
+        own = codes[list(pairs[0])]
+    levels = [np.unique(column).tolist() for column in own.T]
+    given = {
+        i: of_one
+        for i, of_one in enumerate(levels)
+        if i != factor and min(of_one) >= 0 and not np.isin(codes[:, i], of_one).all()
+    }
+    return Duplicates(len(pairs), factor, levels[factor], given, is_example)
+
+
+def _is_one_block(own: np.ndarray, codes: np.ndarray, factor: int, n_copies: int) -> bool:
+    """Tell whether no other candidate has these levels, and the factor's levels are all alike."""
+    has_these_levels = np.all([np.isin(codes[:, i], own[:, i]) for i in range(own.shape[1])], 0)
+    n_models = len(np.unique(np.delete(own, factor, axis=1), axis=0))
+    return has_these_levels.sum() == len(own) == n_models + n_copies

@@ -13,7 +13,7 @@ from imbalance_sk.analysis._pooled_score import pooled_score
 from imbalance_sk.analysis._score_noise import ScoreNoise
 from imbalance_sk.design import Factor
 from imbalance_sk.stats import Shrinkage, gaussian_draws, level_distances
-from imbalance_sk.trials import Status
+from imbalance_sk.trials import Status, Trial
 
 TAIL = 0.05
 """Costs have intervals from this quantile to its opposite, and bounds hold but for this share."""
@@ -40,7 +40,7 @@ class TrueScores:
     draws : ndarray of shape (n, n_draws)
         NaN where nothing shows how noisy the scores are.
     is_stuck : ndarray of shape (n,)
-        Marks those that predicted one class in every trial, under a metric that this decides.
+        Marks those that gave all rows one answer in every trial, as far as the metric reads it.
     differ : bool
         Whether the study shows that its candidates differ at all, apart from the stuck ones.
     """
@@ -92,8 +92,7 @@ def true_scores(
     setup, record, noise = findings.setup, findings.record, ScoreNoise(findings)
     codes = np.vstack([record.tested_codes[tried], untried])
     is_stuck = np.zeros(len(codes), bool)
-    if findings.metric.reads_labels:
-        is_stuck[: len(tried)] = ~record.candidates_with(record.has(Status.OK))[tried]
+    is_stuck[: len(tried)] = _are_stuck(findings, tried)
 
     raw = np.append(setup.sign * findings.means[tried], np.full(len(untried), np.nan))
     n_pairs = int(np.clip(_MOST_VALUES // len(codes), _LEAST_DRAWS, _MOST_DRAWS)) // 2
@@ -127,6 +126,23 @@ def true_scores(
     estimates = estimates.clip(*sorted(setup.sign * np.array(findings.metric.bounds)))
     draws = estimates[:, None] + np.hstack([errors, -errors])
     return TrueScores(codes, tried, estimates, draws, is_stuck, differ, noise)
+
+
+def _are_stuck(findings: Findings, candidates: np.ndarray) -> np.ndarray:
+    record = findings.record
+    is_stuck = ~record.candidates_with(record.has(Status.OK))[candidates]
+    if not findings.metric.reads_labels:
+        # One that flags nothing may still rank the rows well.
+        for row in np.flatnonzero(is_stuck):
+            is_stuck[row] = all(map(_scores_rows_alike, record.finished_trials_of(candidates[row])))
+    return is_stuck
+
+
+def _scores_rows_alike(trial: Trial) -> bool:
+    if trial.predictions is None:
+        return False
+    predictions = trial.load()
+    return predictions.has_scores and bool(np.ptp(predictions.scores_of(0)) == 0)
 
 
 def _shrunk(

@@ -11,6 +11,8 @@ from imbalance_sk.reporting._thresholds import threshold_clause
 
 # A factor with this share of the variation is told of even if it matters little at the winner.
 _LARGE_SHARE = 0.05
+# A cost of this share of another is called nothing beside it.
+_NOTHING = 0.01
 _MOST_CHANGES, _MOST_INTERACTIONS, _MOST_COMBINATIONS = 3, 2, 2
 
 
@@ -59,9 +61,9 @@ def _what_changes_cost(results: Results, names: Names, item: Recommendation) -> 
     if len(worse) > _MOST_CHANGES:
         worse = [worse[0], worse[-1]]
     for change in worse:
-        level = (
-            labels[change.level] if sentences else _instead(item.factor, change.level, item.winner)
-        )
+        level = _instead(item.factor, change.level, item.winner)
+        if sentences:
+            level = names.setting(item.factor, [change.level])
         sentences.append(f"{level} costs {_cost(change)}{threshold_clause(results, change)}.")
     if failing := [labels[change.level] for change in item.changes if change.fails]:
         sentences.append(f"{joined(failing)} failed or diverged.")
@@ -125,7 +127,7 @@ def _interactions(results: Results, names: Names) -> Iterator[str]:
         factor, other = factors[contrast.factor], factors[contrast.other_factor]
         start, end = contrast.levels
         smaller = f"only {number(least.value)}"
-        if least.value < 0:
+        if least.value < _NOTHING * most.value:
             smaller = f"gains {number(-least.value)}" if least.high < 0 else "nothing"
         yield (
             f"{names(factor.name)} and {names(other.name)} interact: on average, "
@@ -146,7 +148,7 @@ def _avoid_lines(results: Results, names: Names) -> Iterator[str]:
         if others := [level for level in item.avoid if level not in cured]:
             always.append(names.setting(item.factor, others))
     if always:
-        yield f"Avoid {'; '.join(always)}."
+        yield f"At the winner's other settings, avoid {'; '.join(always)}."
     if unless_tuned:
         yield f"Unless you tune the threshold, avoid {'; '.join(unless_tuned)}."
     for spot in _bad_combinations(results):
@@ -191,4 +193,4 @@ def _undecided(results: Results, names: Names, item: Recommendation) -> str:
         return (
             f"{name}: {end} seems about as good as {start}, but may cost {number(riskiest.high)}."
         )
-    return f"{name}: {end} instead of {start} costs {_cost(riskiest)}, so keep it as it is."
+    return f"{name}: {end} instead of {start} costs {_cost(riskiest)}, which may be luck."

@@ -50,8 +50,10 @@ def _fewer_candidates(results: Results, names: Names) -> Iterator[str]:
         return
     finding = f"it made no difference whether {names.setting(factors[found.factor], found.levels)}"
     if found.given:
-        given = (names.setting(factors[i], [level]) for i, level in found.given.items())
+        given = (names.setting(factors[i], levels) for i, levels in found.given.items())
         finding = f"with {joined(given)}, {finding}"
+    if found.is_example:
+        finding = f"for example, {finding}"
     yield f"Drop {counted(found.number, 'duplicate candidate')}: {finding}."
 
 
@@ -79,8 +81,10 @@ def _more_evidence(results: Results) -> Iterator[str]:
         yield "To settle more, add splits, seeds or rows. Without predictions, it is unknown which."
     elif results.record.repeats_are_copies:
         yield "To settle more, add splits. The model gives the same fit for every seed."
+    elif setup.n_repeats > 1:
+        yield "To settle more, add seeds. Scores vary much from fit to fit."
     else:
-        fits = (
-            "seeds" if setup.n_repeats > 1 else "seeds (n_repeats) if training is random, or splits"
+        yield (
+            "To settle more, add splits, or seeds (n_repeats) if training is random. Scores vary "
+            "much from split to split."
         )
-        yield f"To settle more, add {fits}. Scores vary much from fit to fit."

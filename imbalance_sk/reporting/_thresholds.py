@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from imbalance_sk.analysis import Change, Results
-from imbalance_sk.reporting._format import Names, amount
+from imbalance_sk.reporting._format import Names, amount, number
 
 
 def threshold_text(results: Results, threshold: float) -> str:
@@ -13,7 +13,7 @@ def threshold_text(results: Results, threshold: float) -> str:
 
 
 def threshold_clause(results: Results, change: Change) -> str:
-    """Return the end of a sentence about a change's cost: what is left of it after tuning."""
+    """Return the end of a sentence about a change's cost: what is left after tuning, if little."""
     verdict = results.threshold_verdict
     if verdict is None or change not in verdict.costs:
         return ""
@@ -25,9 +25,11 @@ def threshold_clause(results: Results, change: Change) -> str:
         gain = amount(-value, -high, -low)
         return f", but only through its threshold: with tuned ones it gains {gain}{in_metric}"
     left = f"{amount(value, low, high)}{in_metric}"
+    if value <= 0:
+        left = f"at most {number(high)}{in_metric}"
     if tuned.is_mostly_the_threshold:
         return f", but that mostly just moves the threshold: with tuned ones it costs {left}"
-    return f", {'and still' if low > 0 else 'or'} {left} with tuned thresholds"
+    return "" if low > 0 else f", or {left} with tuned thresholds"
 
 
 def tuning_lines(results: Results) -> Iterator[str]:

@@ -140,9 +140,11 @@ def _loss_lines(results: Results) -> Iterator[str]:
     elif not decision.true.differ and decision.ties[results.findings.can_win].all():
         yield f"The study does not show that the candidates differ. This one loses at most {bound}."
     elif n_others:
-        yield f"Choosing it loses at most {bound}. {counted(n_others, 'other')} may be that one."
-    else:
+        yield f"Choosing it loses at most {bound}. {counted(n_others, 'other')} may be as good."
+    elif decision.loss_high > 0:
         yield f"No other candidate is likely to be better. Choosing it loses at most {bound}."
+    else:
+        yield "No other candidate is likely to be better."
 
 
 def _alternatives(results: Results) -> Iterator[str]:

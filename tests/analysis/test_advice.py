@@ -15,7 +15,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeClassifier
 
-from imbalance_sk import FactorialSearchCV
+from imbalance_sk import FactorialSearchCV, RatioSubsampler
 from imbalance_sk.exceptions import BaselineWarning
 
 pytestmark = pytest.mark.filterwarnings(
@@ -39,7 +39,7 @@ def test_the_summary_goes_from_what_to_use_to_what_to_try():
     ]
     assert said["What to use"][0].startswith("Use a=2, b=")
     assert said["What to use"][1].endswith("on new rows. Guessing scores 0.500.")
-    assert said["What to avoid"] == ["Avoid a=0 or 1."]
+    assert said["What to avoid"] == ["At the winner's other settings, avoid a=0 or 1."]
     assert said["Free to choose"] == ["b: at the winner, its levels gave exactly the same."]
     assert said["What to try next"][0].startswith("Try a above 2.")
     assert not re.search(r"\bp [=<]|significant", " ".join(itertools.chain(*said.values())))
@@ -48,7 +48,7 @@ def test_the_summary_goes_from_what_to_use_to_what_to_try():
 def test_levels_that_tie_are_not_told_apart():
     search = study_of([0.9, 0.9, 0.9, 0.6])
     assert search.study_.recommendations().loc["a", ["keep", "avoid"]].tolist() == [[0, 1, 2], [3]]
-    assert sections(search)["What to avoid"] == ["Avoid a=3."]
+    assert sections(search)["What to avoid"] == ["At the winner's other settings, avoid a=3."]
 
 
 def test_a_factor_that_matters_only_elsewhere_gets_its_weak_spot():
@@ -132,6 +132,17 @@ def test_duplicates_are_named_with_the_level_that_makes_them(binary):
         "Drop 2 duplicate candidates: it made no difference whether max_depth=50 or 100"
         in words(search)
     )
+
+
+def test_duplicates_are_claimed_only_where_they_are(binary):
+    weights = {"model__class_weight": [None, "balanced"]}
+    samplers = {"none": None, "over": RandomOverSampler(), "under": RatioSubsampler(1)}
+    pipeline = Pipeline([("sampler", None), ("model", LogisticRegression())])
+    search = FactorialSearchCV(pipeline, {"sampler": samplers} | weights).fit(*binary)
+    assert "with sampler=over or under, it made no difference whether class_weight" in words(search)
+    grid = {"max_depth": [2, 50, 100], "max_leaf_nodes": [2, None]}
+    search = FactorialSearchCV(DecisionTreeClassifier(random_state=0), grid).fit(*binary)
+    assert "for example, with max_leaf_nodes=2, it made no difference whether" in words(search)
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -227,7 +238,7 @@ def test_every_sentence_of_a_drawn_study_agrees_with_its_tables(seed):
             assert change["worse"] == (line in said["What matters"])
     avoided = re.findall(
         r"(\w)=([\d, or]+)",
-        "".join(x for x in said.get("What to avoid", []) if x.startswith("Avoid")),
+        "".join(x for x in said.get("What to avoid", []) if x.startswith("At the")),
     )
     assert {name: list(map(int, re.findall(r"\d", levels))) for name, levels in avoided} == {
         name: levels for name, levels in advice["avoid"].items() if levels

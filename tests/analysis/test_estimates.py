@@ -63,13 +63,17 @@ class Thresholded(ClassifierMixin, BaseEstimator):
     def predict(self, X):
         return ((X[:, self.feature] > 0.75) & self.works).astype(int)
 
+    def decision_function(self, X):
+        return X[:, self.feature] * self.works - 0.75
 
-def test_equal_candidates_stay_tied_beside_stuck_ones_which_are_not():
+
+@pytest.mark.parametrize("metric", ["minority_f1", "pr_auc"])
+def test_equal_candidates_stay_tied_beside_stuck_ones_which_are_not(metric):
     ties, y = [], (np.arange(300) % 5 == 0).astype(int)
     for seed in range(20):
         X = np.random.default_rng(seed).normal(size=(300, 8)) + 1.5 * y[:, None]
         grid = {"feature": list(range(8)), "works": [True, False]}
-        search = FactorialSearchCV(Thresholded(), grid, scoring="minority_f1").fit(X, y)
+        search = FactorialSearchCV(Thresholded(), grid, scoring=metric).fit(X, y)
         ties.append(search.cv_results_["tied_with_best"].reshape(8, 2))
         assert search.study_.recommendations().loc["works", "avoid"] == [False]
     working, stuck = np.mean(ties, axis=(0, 1))

@@ -118,8 +118,8 @@ def test_the_summary_tells_a_moved_cut_from_a_better_model(large, tmp_path):
         {"C": [0.0008, 1]},
         scoring="balanced_accuracy",
     )
-    assert ", and still 0." in words(search.fit(X, y))
-    assert "Avoid C=0.0008" in words(search)
+    assert "tuned" not in words(search.fit(X, y))
+    assert "other settings, avoid C=0.0008" in words(search)
 
 
 def test_an_unreachable_target_is_kept_and_said(large):
