@@ -238,6 +238,34 @@ def test_an_evaluation_is_kept(binary, journal):
     pd.testing.assert_frame_equal(search.evaluate(X[200:], y[200:]), table)
 
 
+@pytest.mark.parametrize("settings", [{}, {"threshold": "tune"}, {"max_trials": 14, "order": 1}])
+def test_an_evaluation_outlives_resuming(settings, binary, journal):
+    X, y = binary
+    table = linear(journal, **settings).fit(X[:200], y[:200]).evaluate(X[200:], y[200:])
+    for _ in range(2):
+        linear(journal, **settings).fit(X[:200], y[:200])
+        pd.testing.assert_frame_equal(Study.from_journal(journal).evaluation, table)
+
+
+def test_an_evaluation_outlives_an_interrupted_resume(binary, journal, monkeypatch):
+    def interrupt(**settings):
+        raise KeyboardInterrupt
+
+    X, y = binary
+    table = linear(journal).fit(X[:200], y[:200]).evaluate(X[200:], y[200:])
+    monkeypatch.setattr("imbalance_sk.execution._runner.tqdm", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        linear(journal, verbose=1).fit(X[:200], y[:200])
+    pd.testing.assert_frame_equal(Study.from_journal(journal).evaluation, table)
+
+
+def test_an_evaluation_does_not_pass_to_another_winner(binary, journal):
+    X, y = binary
+    linear(journal, refit=lambda results: 5).fit(X[:200], y[:200]).evaluate(X[200:], y[200:])
+    linear(journal, refit=lambda results: 3).fit(X[:200], y[:200])
+    assert Study.from_journal(journal).evaluation is None
+
+
 @pytest.mark.parametrize("settings", [{"refit": "f3"}, {"refit": "f1_macro", "max_trials": 15}])
 @pytest.mark.parametrize("data", ["binary", "table"])
 def test_a_study_tuned_with_your_own_scorer_reloads_tuned(settings, data, journal, request):

@@ -100,6 +100,8 @@ def description_of(
             }
             for tuning in finished.tunings
         ]
+    if finished is not None and finished.evaluation is not None:
+        fields["evaluation"] = value_as_json(finished.evaluation.to_dict())
     return _as_text(fields)
 
 

@@ -97,7 +97,7 @@ def _bare_studies(
     return [study for study in studies if any(map(has_lost_its_file, study))]
 
 
-def _trial_for(name: TrialId, roster: Roster, lines: Sequence[Entry]) -> tuple[Trial, Entry] | None:
+def trial_for(name: TrialId, roster: Roster, lines: Sequence[Entry]) -> tuple[Trial, Entry] | None:
     """Return the latest line that this study wrote, or else the one that it scored anew."""
     for entry in reversed(lines):
         if name not in roster.rescored and entry.scoring_keys == roster.scoring_keys:
@@ -126,7 +126,7 @@ def _described_record(
     trials, shelf = [], Shelf()
     with PredictionReader(journal) as reader:
         for name, address in roster.addresses.items():
-            if (found := _trial_for(name, roster, by_address[address])) is None:
+            if (found := trial_for(name, roster, by_address[address])) is None:
                 continue
             trial, entry = found
             kept = None if arrays is None else reader.read(entry)

@@ -5,6 +5,7 @@ import math
 import os
 import time
 import uuid
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -17,13 +18,15 @@ from filelock import FileLock
 from imbalance_sk._files import append_whole, write_whole
 from imbalance_sk.exceptions import JournalError
 from imbalance_sk.io._journal._description import (
+    Description,
     Roster,
     StudyFile,
     description_of,
     read_description,
 )
 from imbalance_sk.io._journal._folder import folder_of
-from imbalance_sk.io._journal._lines import Entry, line_of, read_entries
+from imbalance_sk.io._journal._lines import Entry, line_of, read_entries, scores_as_json
+from imbalance_sk.io._journal._reader import trial_for
 from imbalance_sk.io._journal._setup import setup_as_json, write_rows
 from imbalance_sk.metrics import Predictions
 from imbalance_sk.trials import InFile, Record, Setup, Status, append_predictions
@@ -64,7 +67,7 @@ class Journal:
         self._predictions_path = self.folder / f"predictions-{uuid.uuid4().hex[:16]}.bin"
         self._predictions: FileIO | None = None
         self._rows_file: str | None = None
-        self._earlier_run: tuple[bytes, Roster] | None = None
+        self._earlier_run: tuple[bytes, Description] | None = None
         self._is_described = False
         self._started, self._synced = time.time(), -math.inf
 
@@ -162,11 +165,20 @@ class Journal:
                 self._rows_file, self._is_described = write_rows(self.folder, setup), True
                 with suppress(OSError, ValueError):  # there is none, or none that can be read
                     content = path.read_bytes()
-                    self._earlier_run = content, read_description(content).roster
-            if self._earlier_run is not None and self._replaces_lines(self._earlier_run[1], roster):
-                aside = self.folder / f"study-{identity}-{uuid.uuid4().hex[:8]}.json"
-                write_whole(aside, self._earlier_run[0])
-                self._earlier_run = None
+                    self._earlier_run = content, read_description(content)
+            if self._earlier_run is not None:
+                content, earlier = self._earlier_run
+                if self._replaces_lines(earlier.roster, roster):
+                    aside = self.folder / f"study-{identity}-{uuid.uuid4().hex[:8]}.json"
+                    write_whole(aside, content)
+                    self._earlier_run = None
+                elif earlier.evaluation is not None:
+                    is_retracing = roster.addresses.items() <= earlier.roster.addresses.items()
+                    if finished is None and is_retracing:
+                        # The earlier file stays, so that an interruption loses nothing.
+                        return StudyFile(path, self._started)
+                    if finished is not None and self._ends_alike(earlier, finished):
+                        finished = replace(finished, evaluation=earlier.evaluation)
             stored_setup = setup_as_json(setup, self._rows_file)
             write_whole(path, description_of(self._started, stored_setup, roster, finished))
         return StudyFile(path, self._started)
@@ -179,6 +191,17 @@ class Journal:
             entry.address in replaced and entry.trial.status is not Status.FAILED
             for entry in self.entries
         )
+
+    def _ends_alike(self, earlier: Description, finished: Record) -> bool:
+        """Tell whether a run has an earlier one's scores and choice, and so the same winner."""
+        lines, theirs = defaultdict(list), {}
+        for entry in self.entries:
+            lines[entry.address].append(entry)
+        for name, address in earlier.roster.addresses.items():
+            if found := trial_for(name, earlier.roster, lines[address]):
+                theirs[name] = scores_as_json(found[0].scores)
+        ours = {trial.id: scores_as_json(trial.scores) for trial in finished.trials}
+        return ours == theirs and finished.chosen == earlier.chosen
 
     def append(self, entry: Entry, predictions: Predictions | None) -> InFile | None:
         """Write a trial's predictions and then its line, and return where the former lie."""
