@@ -57,6 +57,22 @@ def on_rows(setup: Setup, truth: Truth, params: Mapping[str, Mapping[str, Rows]]
 def fixed_model_intervals(setup: Setup, metric: Metric, trials: Sequence[Trial]) -> list[Interval]:
     """Score trials of a set-up from `on_rows`. Only the rows are uncertain, not the training."""
     assert setup.truth is not None
+    of_rows = _intervals(replace(setup, truth=replace(setup.truth, units=None)), metric, trials)
+    if not _has_groups(setup.truth):
+        return of_rows
+    # A few groups can agree by chance, which makes their rows no surer than independent ones.
+    return [
+        Interval(rows.value, min(rows.low, groups.low), max(rows.high, groups.high))
+        for rows, groups in zip(of_rows, _intervals(setup, metric, trials), strict=True)
+    ]
+
+
+def _has_groups(truth: Truth) -> bool:
+    return len(np.unique(truth.row_units)) < len(truth.values)
+
+
+def _intervals(setup: Setup, metric: Metric, trials: Sequence[Trial]) -> list[Interval]:
+    assert setup.truth is not None
     record = Record(setup, tuple(trial.id.candidate for trial in trials), tuple(trials))
     scores = study_scores(record, [metric])[metric.name]
     influences = influences_of(record, metric, scores)
@@ -64,9 +80,13 @@ def fixed_model_intervals(setup: Setup, metric: Metric, trials: Sequence[Trial])
         return [Interval(score, np.nan, np.nan) for score in scores.tolist()]
     noise = Noise(scores[:, None], influences, 0, one_split=True, pooled=Variation(0, 0))
     estimates = noise.of_contrasts(noise.scores, influences.matrix, np.ones(len(trials)))
-    units = setup.truth.row_units
-    rows_are_alike = not setup.params_of(metric) and len(np.unique(units)) == len(units)
-    if rows_are_alike and metric.reads_labels and metric.bounds == (0, 1):
+    if _has_groups(setup.truth):
+        if influences.n_scarcest == 1:  # one group cannot show how groups differ
+            return [Interval(score, *metric.bounds) for score in scores.tolist()]
+        # The variance rests on the groups that move the score, less one for their mean.
+        n_groups = np.count_nonzero(influences.matrix, axis=1).clip(influences.n_scarcest)
+        estimates = replace(estimates, df=np.minimum(estimates.df, n_groups - 1))
+    elif not setup.params_of(metric) and metric.reads_labels and metric.bounds == (0, 1):
         # A count's variance follows from its value, which Wilson's form allows for. A few errors
         # would leave few degrees of freedom, and so widen the interval a second time.
         estimates = replace(estimates, df=np.maximum(estimates.df, influences.n_scarcest - 1))

@@ -89,6 +89,7 @@ class Preparation:
     requested: Mapping[str, MetricArgument]
     scorers: Mapping[str, Scorer]
     row_hashes: np.ndarray | None
+    groups: Rows
 
 
 def prepare(
@@ -203,7 +204,8 @@ def prepare(
         setup.n_repeats,
         tags.input_tags.pairwise,
     )
-    return Preparation(experiment, setup, design, pool, requested, scorers, hashes)
+    groups = routed.split.get("groups")
+    return Preparation(experiment, setup, design, pool, requested, scorers, hashes, groups)
 
 
 def default_metric(model: Estimator, y: Rows) -> str | None:

@@ -35,7 +35,11 @@ from imbalance_sk.model_selection._planning import Preparation, prepare
 from imbalance_sk.model_selection._routing import metadata_router, route, route_to_held_out
 from imbalance_sk.model_selection._scheduling import schedule_for
 from imbalance_sk.model_selection._scorers import as_scorer
-from imbalance_sk.model_selection._searched_rows import SearchedRows
+from imbalance_sk.model_selection._searched_rows import (
+    SearchedRows,
+    check_groups_are_new,
+    group_ids,
+)
 from imbalance_sk.model_selection._warnings import check_some_finished, warn_of_findings
 from imbalance_sk.model_selection._winner import example_of, refit_winner
 from imbalance_sk.stats import FactorialAnova
@@ -249,6 +253,7 @@ class FactorialSearchCV(DelegatedPrediction, MetaEstimatorMixin, BaseEstimator):
             self.refit_time_ = time.perf_counter() - start
             hashes = preparation.row_hashes
             self._searched_rows = None if hashes is None else SearchedRows.of(hashes)
+            self._searched_groups = group_ids(preparation.groups)
         return self
 
     def plan(self, X: Rows, y: Rows = None, **params: Rows) -> Plan:
@@ -340,6 +345,7 @@ class FactorialSearchCV(DelegatedPrediction, MetaEstimatorMixin, BaseEstimator):
         y_test : array-like of shape (n_rows,)
         groups : array-like of shape (n_rows,), default=None
             Marks rows that are not independent, such as one patient's. It widens the intervals.
+            Identifiers that `fit` got as `groups` are refused.
         sample_weight : array-like of shape (n_rows,), default=None
         **params : dict
             Further metadata for the scorers that request it.
@@ -355,6 +361,7 @@ class FactorialSearchCV(DelegatedPrediction, MetaEstimatorMixin, BaseEstimator):
         model, setup = self._fitted(), self.study_.setup
         if self._searched_rows is not None:
             self._searched_rows.check_held_out(X_test)
+        check_groups_are_new(groups, self._searched_groups)
         by_scorer = route_to_held_out(self._scorers, groups, sample_weight, params)
         table = evaluate(model, setup, self._scorers, X_test, y_test, groups, by_scorer)
         self.study_ = Study(self.study_.analysed.with_evaluation(table))

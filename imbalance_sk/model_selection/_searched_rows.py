@@ -1,9 +1,10 @@
-"""Tell rows that a search has seen from rows that merely look alike."""
+"""Tell rows that a search has seen from rows that merely look alike, and its groups too."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from imbalance_sk._row_hashes import row_hashes
 from imbalance_sk._types import Rows
@@ -45,3 +46,22 @@ class SearchedRows:
                 "so the winner was trained on them. Pass rows that were set aside before fit, or "
                 "read study_.expected_score()."
             )
+
+
+def group_ids(groups: Rows) -> pd.Index:
+    """Return the distinct identifiers. A missing one identifies no group."""
+    return pd.Index([] if groups is None else np.asarray(groups).ravel()).dropna().unique()
+
+
+def check_groups_are_new(groups: Rows, searched: pd.Index) -> None:
+    """Nothing tells a searched group from a new one with its number, so the error covers both."""
+    tested = group_ids(groups)
+    known = tested[tested.isin(searched)].tolist()
+    if known:
+        raise ValueError(
+            f"groups is not held out: {len(known):,} of its {len(tested):,} groups were searched, "
+            f"such as {known[0]!r}, so the winner was trained on them. Set whole groups aside "
+            "before fit, as GroupShuffleSplit does. If these are new groups that were only "
+            "numbered alike, give them identifiers of their own, such as "
+            "[f'test {group}' for group in groups]."
+        )

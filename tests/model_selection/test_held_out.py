@@ -9,7 +9,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from comparisons import words
-from scipy import sparse
+from scipy import sparse, stats
 from sklearn import config_context
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -140,3 +140,45 @@ def test_a_function_of_the_model_is_evaluated_without_an_interval():
     table = search.evaluate(X, y)
     assert table.loc["right", "value"] == search.best_estimator_.score(X, y)
     assert table.loc[["right", "size"], "low"].isna().all()
+
+
+@pytest.mark.parametrize("container", [np.asarray, list, pd.Categorical, np.float64, pl.Series])
+def test_searched_groups_are_refused(container):
+    groups = np.arange(1500) % 50
+    search = FactorialSearchCV(LogisticRegression(), GRID).fit(*draw(0), groups=groups)
+    with pytest.raises(ValueError, match=r"10 of its 50 groups were searched.*numbered alike"):
+        search.evaluate(*draw(1), groups=container(groups + 40))
+    assert search.study_.evaluation is None
+    pd.testing.assert_frame_equal(
+        search.evaluate(*draw(1), groups=container(groups + 50)),
+        search.evaluate(*draw(1), groups=[f"test {group}" for group in groups]),
+    )
+
+
+def test_groups_never_narrow_an_interval():
+    search, (X, y) = searched(), draw(1)
+    alone = search.evaluate(X, y)
+    for n_groups in (1, 2, 3, 40):
+        table = search.evaluate(X, y, groups=np.arange(len(y)) % n_groups)
+        assert table["value"].tolist() == pytest.approx(alone["value"].tolist())
+        assert (table["low"] <= alone["low"]).all()
+        assert (table["high"] >= alone["high"]).all()
+
+
+def test_one_group_says_nothing_of_other_groups():
+    search, (X, y) = searched(), draw(1)
+    table = search.evaluate(X, y, groups=np.zeros(len(y)))
+    assert table.loc["macro_f1", ["low", "high"]].tolist() == [0, 1]
+    assert "(0.000 to 1.000)" in words(search)
+
+
+@pytest.mark.parametrize("n_groups", [2, 3])
+def test_a_few_groups_give_students_interval_of_their_scores(n_groups):
+    search, parts = searched(scoring="neg_log_loss"), []
+    for group in range(n_groups):
+        X, y = draw(1)
+        parts.append((X + np.array([0.1 * group + 0.8, 0, 0]), y))
+    X, y = map(np.concatenate, zip(*parts, strict=True))
+    table = search.evaluate(X, y, groups=np.arange(n_groups).repeat(1500))
+    expected = stats.ttest_1samp([search.score(*part) for part in parts], 0).confidence_interval()
+    assert table.loc["neg_log_loss", "low"] == pytest.approx(expected.low, rel=1e-4)
