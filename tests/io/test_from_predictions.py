@@ -294,3 +294,29 @@ def test_a_random_searchs_runs_are_binned_and_keep_their_values():
     study = Study.from_predictions(simulated(plan, lambda run: 3 * run["rate"]), scoring="roc_auc")
     assert study.analyze().evidence[:2] == ["clear", "not shown"]
     assert study.best_params["rate"] in draws["rate"].nlargest(2).tolist()
+
+
+@pytest.mark.parametrize(("n_splits", "max_trials"), [(1, None), (4, None), (4, 16)])
+def test_a_column_that_numbers_or_names_the_runs_is_refused(n_splits, max_trials):
+    plan = make_runs(GRID, n_splits=n_splits, max_trials=max_trials, random_state=0)
+    for name, table in {
+        "Unnamed: 0": pd.read_csv(io.StringIO(plan.to_csv())),
+        "index": plan.reset_index(),
+        "name": plan.assign(name=[f"run{number}" for number in plan.index]),
+    }.items():
+        with pytest.raises(ValueError, match=rf"\['{name}'\] are no factors.*Leave them out"):
+            Study.from_predictions(simulated(table, lambda run: 1))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"depth": [1, 2, 3, 4]},
+        {"model": ["tree", "svm", "bayes"], "depth": [3, None, None], "C": [None, 1, None]},
+        {"trees": [17, 230, 88, 141], "scale": [0, 0, 1, 1], "smote": [0, 1, 0, 1]},
+    ],
+)
+def test_a_factor_may_differ_in_every_candidate(settings):
+    plan = pd.DataFrame(settings).merge(pd.DataFrame({"split": range(3)}), how="cross")
+    study = Study.from_predictions(simulated(plan, lambda run: 1))
+    assert next(iter(settings)) in study.best_params

@@ -14,6 +14,7 @@ from imbalance_sk.design import Candidate
 from imbalance_sk.io._layout import lay_out
 from imbalance_sk.io._outside import outside_record
 from imbalance_sk.io._predictions._answers import Aligner, Answers
+from imbalance_sk.io._predictions._bookkeeping import refuse_bookkeeping
 from imbalance_sk.io._predictions._rows import TestedRows, natural_order
 from imbalance_sk.io._predictions._splits import read_splits
 from imbalance_sk.io._predictions._table import Run, read_run
@@ -49,6 +50,7 @@ def record_from_predictions(
 
     rows = TestedRows()
     runs, answers = _read(pairs, rows)
+    refuse_bookkeeping(runs)
     aligner = Aligner(rows.classes)
     order = natural_order(rows.identifiers)
     truth = _truth(rows, order, aligner)
