@@ -151,7 +151,7 @@ class Record:
     @functools.cached_property
     def repeats_are_copies(self) -> bool:
         """Whether no seed changed anything, so that the repeats are no replicates."""
-        if self.setup.n_repeats == 1 or not self.setup.scheme.has_blocks:
+        if self.setup.n_repeats == 1:
             return False
         finished = [trial for trial in self.trials if trial.status.is_finished]
         pairs = [(a, b) for a, b in itertools.pairwise(finished) if a.id[:2] == b.id[:2]]

@@ -456,3 +456,22 @@ def test_the_cause_of_an_unreadable_table_is_named():
         Study.from_cv_results(as_cv_results(commas))
     with pytest.raises(TypeError, match="polars's LazyFrame"):
         Study.from_frame(pl.LazyFrame({"a": [1]}), "score", "a")
+
+
+def test_exact_repeats_of_a_run_are_no_further_evidence():
+    noise = np.random.default_rng(1).normal(size=(3, 3))
+
+    def objective(trial):
+        return noise[tuple(trial.suggest_categorical(name, [0, 1, 2]) for name in "ab")]
+
+    def from_frame(runs):
+        return Study.from_frame(runs, "value", ["a", "b"], minimize=True)
+
+    source = optuna.create_study(sampler=optuna.samplers.RandomSampler(0))
+    source.optimize(objective, 15)
+    runs = pd.DataFrame([trial.params | {"value": trial.value} for trial in source.trials])
+    expected = from_frame(runs.drop_duplicates())
+    assert len(expected.results) < len(runs)
+    for study in (Study.from_optuna(source), from_frame(runs)):
+        pd.testing.assert_frame_equal(study.anova, expected.anova)
+        assert study.expected_score() == pytest.approx(expected.expected_score())
