@@ -4,7 +4,10 @@ import warnings
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import is_classifier
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
 
 from imbalance_sk._types import Estimator, Rows, Scorer
 from imbalance_sk.analysis import check_tunable
@@ -16,6 +19,7 @@ from imbalance_sk.model_selection._targets import (
     has_one_label_a_row,
     is_one_hot,
 )
+from imbalance_sk.sampling import ResampledClassifier
 from imbalance_sk.stats import NO_ERROR_DF
 from imbalance_sk.trials import Setup
 
@@ -39,6 +43,24 @@ def check_not_one_hot(
         raise ValueError(
             f"y is one-hot, with shape {np.shape(y)}, so each column would be scored as a label "
             "of its own. Pass one class label a row, such as y.argmax(axis=1)."
+        )
+
+
+def check_weights_are_routed(model: Estimator, params: Mapping[str, Rows]) -> None:
+    """A pipeline's own advice, to name a step, would leave the scores unweighted."""
+    if params.get("sample_weight") is None or get_config()["enable_metadata_routing"]:
+        return
+    if isinstance(model, ResampledClassifier):
+        model = model.estimator
+    if isinstance(model, Pipeline) and not has_fit_parameter(model, "sample_weight"):
+        raise ValueError(
+            "sample_weight reaches a pipeline and the scores only by metadata routing. Call "
+            "sklearn.set_config(enable_metadata_routing=True), then "
+            "set_fit_request(sample_weight=True) on each step that takes weights (False where it "
+            "should ignore them), and set_score_request(sample_weight=True) on each scorer, as in "
+            "scoring=imbalance_sk.get_scorer('macro_f1').set_score_request(sample_weight=True). "
+            f"{model.steps[-1][0]}__sample_weight would weigh only that step's training, and "
+            "neither the scores nor a tuned threshold."
         )
 
 

@@ -38,6 +38,7 @@ from imbalance_sk.model_selection._checks import (
     check_error_term,
     check_not_one_hot,
     check_size,
+    check_weights_are_routed,
 )
 from imbalance_sk.model_selection._routing import Params, route
 from imbalance_sk.model_selection._scorers import (
@@ -116,6 +117,7 @@ def prepare(
     routed = route(owner, "fit", params, scorers)
     for model in models:
         check_samplers(model, X)
+        check_weights_are_routed(model, routed.fit)
     classifier = labelled and is_classifier(models[0])
     n_a_split = 0 if arguments.has_budget or design is None else len(design) * arguments.n_repeats
     hashes = row_hashes(X)
