@@ -22,7 +22,7 @@ def make_runs(
     n_splits: int = 1,
     n_repeats: int = 1,
     max_trials: int | None = None,
-    random_state: RandomState = None,
+    random_state: RandomState = 0,
 ) -> pd.DataFrame:
     """List the runs to train with your own script, for `Study.from_predictions`.
 
@@ -37,8 +37,9 @@ def make_runs(
     max_trials : int, default=None
         List at most this many runs, spread over the candidates and splits as a budgeted search
         begins, the most informative first. By default every candidate runs on every split and seed.
-    random_state : int, RandomState or Generator, default=None
-        Picks one of the equally good spreads.
+    random_state : int, RandomState or Generator, default=0
+        Picks one of the equally good spreads. With the same integer, every call and every job gets
+        the same list. None picks anew at each call.
 
     Returns
     -------

@@ -48,3 +48,8 @@ def test_bad_arguments_are_refused():
         make_runs(GRID, n_splits=0)
     with pytest.raises(ValueError, match=r"'split'.*another name"):
         make_runs({"split": ["best", "random"]})
+
+
+def test_a_larger_budget_extends_the_list_by_default():
+    fewer, more = (make_runs(GRID, n_splits=5, max_trials=n) for n in (30, 50))
+    pd.testing.assert_frame_equal(more[:30], fewer)
