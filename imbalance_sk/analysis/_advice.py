@@ -13,6 +13,8 @@ from imbalance_sk.stats import Evidence
 
 
 class Action(StrEnum):
+    CHANGE = "change"
+    """Another level is better by more than a little, as a callable `refit` may leave it."""
     SET = "set"
     """Every other level is worse."""
     AVOID = "avoid"
@@ -89,6 +91,8 @@ def recommend(
 
 
 def _action(changes: Sequence[Change], little: float, doubt: float, *, has_winner: bool) -> Action:
+    if has_winner and any(change.high < 0 and change.cost < -little for change in changes):
+        return Action.CHANGE
     if has_winner and all(c.is_worse for c in changes) and not all(c.fails for c in changes):
         return Action.SET
     if any(change.is_worse for change in changes):

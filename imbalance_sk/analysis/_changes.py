@@ -22,6 +22,8 @@ class Change:
         NaN where they are unknown.
     fails : bool
         Whether it failed or diverged. It is then worse.
+    is_predicted : bool
+        Whether its cost comes from similar candidates alone, since it was never run.
     """
 
     factor: int
@@ -32,6 +34,7 @@ class Change:
     high: float = np.nan
     is_worse: bool = False
     fails: bool = False
+    is_predicted: bool = False
 
 
 def changes_of(findings: Findings, true: TrueScores, winner: int) -> list[Change]:
@@ -69,4 +72,5 @@ def _change(findings: Findings, true: TrueScores, winner: int, factor: int, leve
         return Change(factor, level, row)
     cost, low, high = true.cost(own_row, row)
     widest = np.ptp(findings.metric.bounds)
-    return Change(factor, level, row, cost, max(low, -widest), min(high, widest))
+    low, high = max(low, -widest), min(high, widest)
+    return Change(factor, level, row, cost, low, high, is_predicted=row >= len(true.candidates))

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import ndtri
@@ -74,7 +75,15 @@ class Decision:
 
     @functools.cached_property
     def changes(self) -> list[Change]:
-        return changes_of(self.findings, self.around, self._changed)
+        changes = changes_of(self.findings, self.around, self._changed)
+        if self.true is self.around:
+            return changes
+        # A change that reached the last round is judged there, as the shortlist judges it.
+        in_last_round = changes_of(self.findings, self.true, self.winner)
+        return [
+            first if last.row is None else replace(last, row=first.row)
+            for first, last in zip(changes, in_last_round, strict=True)
+        ]
 
     @functools.cached_property
     def advice(self) -> list[Recommendation]:
@@ -180,9 +189,9 @@ class Decision:
 
     @functools.cached_property
     def fit_times(self) -> np.ndarray:
-        """By candidate, the median seconds of a fit. The first fits also load libraries."""
+        """By candidate, the seconds of a fit, if known: the median, as first fits are slow."""
         record = self.findings.record
-        times = record.cube([trial.fit_time for trial in record.trials])
+        times = record.cube([trial.fit_time or np.nan for trial in record.trials])
         by_candidate = np.ma.masked_invalid(times.reshape(len(times), -1))
         return np.ma.median(by_candidate, axis=1).filled(np.nan)
 

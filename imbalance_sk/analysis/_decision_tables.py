@@ -45,12 +45,14 @@ def shortlist_table(decision: Decision, n: int | None) -> pd.DataFrame:
 
 
 def change_table(decision: Decision) -> pd.DataFrame:
-    rows = [
-        [item.factor.name, *_values(item.factor, [c.level]), c.cost, c.low, c.high, c.is_worse]
-        for item in decision.advice
-        for c in item.changes
-    ]
-    return _frame(rows, factor=str, level=object, cost=float, low=float, high=float, worse=bool)
+    rows = []
+    for item in decision.advice:
+        for change in item.changes:
+            [level] = _values(item.factor, [change.level])
+            cost = change.cost, change.low, change.high
+            rows.append([item.factor.name, level, *cost, change.is_worse, change.is_predicted])
+    numbers = dict.fromkeys(["cost", "low", "high"], float)
+    return _frame(rows, factor=str, level=object, **numbers, worse=bool, predicted=bool)
 
 
 def weak_spot_table(decision: Decision) -> pd.DataFrame:

@@ -60,7 +60,8 @@ def duplicates(findings: Findings) -> Duplicates | None:
             first = firsts.setdefault(apart_from_it, candidate)
             if codes[first, factor] != codes[candidate, factor]:
                 twins[factor].append((first, candidate))
-    if not twins:
+    # In successive halving, candidates may be alike on the first round's few rows alone.
+    if not twins or record.has_rounds:
         return None
     factor, pairs = max(twins.items(), key=lambda item: len(item[1]))
     if len(pairs) < _MANY_DUPLICATES * findings.is_sound.sum():

@@ -32,8 +32,9 @@ def rounds_note(table: pd.DataFrame) -> str:
     note = f"These are rounds of successive halving. All results come from {first}."
     if first != last:
         note = (
-            f"These are rounds of successive halving. The effects and the advice come from {first}"
-            f", and may not hold with more. The best candidate and its score come from {last}."
+            "These are rounds of successive halving. The effects, and the costs of settings that "
+            f"dropped out, come from {first}, and may not hold with more. The best candidate and "
+            f"its score come from {last}."
         )
     if table["iter"].iloc[0] > 0:
         note += (

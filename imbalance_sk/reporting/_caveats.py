@@ -7,9 +7,10 @@ from imbalance_sk.analysis import TAIL, Results
 from imbalance_sk.reporting._format import Names, counted, number
 from imbalance_sk.trials import Status
 
+_COPIES = "The repeats gave identical results, so they count as one and are no replicates."
 COPIED_REPEATS = (
-    "The repeats gave identical results, so they count as one and are no replicates. The estimator "
-    "has no randomness that a seed parameter reaches: use n_repeats=1, and more splits instead."
+    f"{_COPIES} The estimator has no randomness that a seed parameter reaches: use n_repeats=1, "
+    "and more splits instead."
 )
 _MEANINGS = {
     Status.STUCK: "predicted one class for every row",
@@ -110,7 +111,7 @@ def caveat_lines(results: Results) -> Iterator[str]:
         )
     yield from _error_lines(results)
     if results.record.repeats_are_copies:
-        yield COPIED_REPEATS
+        yield _COPIES if results.setup.scheme.is_imported else COPIED_REPEATS
     yield from _budget_lines(results)
     if analysis.added_interaction:
         yield (

@@ -1,6 +1,7 @@
 """Words for each factor: what matters, what to avoid, and what is free to choose."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,6 +23,8 @@ def factor_sections(results: Results) -> list[Section]:
     for item in sorted(decision.advice, key=_largest_cost, reverse=True):
         if item.winner is None:
             matters += _of_another_branch(results, names, item)
+        elif item.action is Action.CHANGE:
+            matters.append(_what_a_change_gains(names, item))
         elif item.avoid:
             matters.append(_what_changes_cost(results, names, item))
         elif elsewhere := _away_from_the_winner(results, names, item):
@@ -46,7 +49,8 @@ def _largest_cost(item: Recommendation) -> tuple[bool, bool, float]:
 
 
 def _cost(change: Change) -> str:
-    return amount(change.cost, change.low, change.high)
+    cost = amount(change.cost, change.low, change.high)
+    return f"a predicted {cost}" if change.is_predicted else cost
 
 
 def _instead(factor: Factor, level: int, usual: int) -> str:
@@ -70,6 +74,15 @@ def _what_changes_cost(results: Results, names: Names, item: Recommendation) -> 
     if good := [labels[c.level] for c in item.by_cost if not c.is_worse and _is_little(results, c)]:
         sentences.append(f"{joined(good)} {'is' if len(good) == 1 else 'are'} about as good.")
     return f"{names(item.factor.name)}: {' '.join(sentences)}"
+
+
+def _what_a_change_gains(names: Names, item: Recommendation) -> str:
+    assert item.winner is not None
+    best = next(change for change in reversed(item.by_cost) if change.high < 0)
+    gain = _cost(replace(best, cost=-best.cost, low=-best.high, high=-best.low))
+    return (
+        f"{names(item.factor.name)}: {_instead(item.factor, best.level, item.winner)} gains {gain}."
+    )
 
 
 def _is_little(results: Results, change: Change) -> bool:

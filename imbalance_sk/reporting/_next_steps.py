@@ -68,15 +68,18 @@ def _more_evidence(results: Results) -> Iterator[str]:
     ]
     if not any(is_open):
         return
-    if decision.true.noise.share_of_fits <= 0.5 and influences is not None:
+    n_trials, n_of_the_grid = len(results.record.trials), setup.n_trials_of_the_grid
+    if n_trials < n_of_the_grid and setup.scheme.is_imported:
+        yield "To settle more, run more trials."
+    elif n_trials < n_of_the_grid:
+        yield f"To settle more, run more of the grid: {n_trials:,} of {n_of_the_grid:,} trials ran."
+    elif decision.true.noise.share_of_fits <= 0.5 and influences is not None:
         rows = "rows" if setup.truth is None or setup.truth.units is None else "groups of rows"
         kind = "" if setup.classes is None else " of the rarest class"
         yield (
             f"To settle more, add {rows}{kind}: the study has {influences.n_scarcest:,}, and four "
             "times as many would about halve the ranges. More fits would help less."
         )
-    elif not setup.scheme.is_complete and len(results.record.trials) < setup.n_trials_of_the_grid:
-        yield "To settle more, run more trials. Most of the doubt is about single fits."
     elif influences is None:
         yield "To settle more, add splits, seeds or rows. Without predictions, it is unknown which."
     elif results.record.repeats_are_copies:

@@ -83,6 +83,7 @@ def _guessing(results: Results) -> str:
 
 def _warnings(results: Results) -> Iterator[str]:
     findings, unbeaten = results.findings, results.unbeaten_baselines
+    guess = results.decision.guess
     if "always_rare" in baseline_scores(results, unbeaten):
         score = number(findings.baselines["always_rare"])
         yield f"Warning: flagging every row scores {score}, which it does not beat."
@@ -91,6 +92,8 @@ def _warnings(results: Results) -> Iterator[str]:
         yield "Warning: no candidate beats guessing."
     elif guesses:
         yield "Warning: it does not beat guessing."
+    elif not unbeaten and guess is not None and results.decision.expected.value <= guess:
+        yield "Warning: it is not expected to beat guessing."
     if (unmet := unmet_target(results)) is not None:
         yield unmet
 
@@ -126,7 +129,8 @@ def winner_lines(results: Results) -> Iterator[str]:
     yield from _counts_lines(results)
     yield from _warnings(results)
     yield from _loss_lines(results)
-    yield from _alternatives(results)
+    if results.decision.ties[results.best_index]:
+        yield from _alternatives(results)
 
 
 def _loss_lines(results: Results) -> Iterator[str]:

@@ -342,7 +342,8 @@ class Study:
             One row for each other `level` of each `factor`: its `cost` in the metric's units, with
             a 90% interval from `low` to `high`, and whether it is shown to be `worse`. A parent,
             or a factor of another branch, changes to the best candidate with that level. A change
-            that failed or diverged is worse, and has no cost.
+            that failed or diverged is worse, and has no cost. A cost is `predicted` from similar
+            candidates where its own never ran.
         """
         return change_table(self.analysed.about(metric).decision)
 
@@ -374,10 +375,10 @@ class Study:
         DataFrame
             One row a factor. `avoid` lists the levels to which a change is worse, and `keep` the
             others, with the `winner`'s. That holds at the winner's other levels, `given`. `action`
-            is "set", "avoid", "undecided", "free" or "untested". The costliest change goes from
-            `best` to `worst` and costs `gain`, from `low` to `high`. From the ANOVA, `evidence` is
-            that of the factor's strongest effect, and `share` its part of the variation, with the
-            interactions that are shown.
+            is "change", "set", "avoid", "undecided", "free" or "untested". The costliest change
+            goes from `best` to `worst` and costs `gain`, from `low` to `high`. From the ANOVA,
+            `evidence` is that of the factor's strongest effect, and `share` its part of the
+            variation, with the interactions that are shown.
         """
         return advice_table(self.analysed.about(metric).decision)
 

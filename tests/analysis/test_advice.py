@@ -95,6 +95,21 @@ def test_a_chosen_candidate_is_not_passed_off_as_the_best():
     assert search.study_.shortlist(1)["loss"].item() == pytest.approx(0.55, abs=0.06)
 
 
+def test_a_better_level_is_not_called_free():
+    search = study_of(np.array([0.6, 0.9])[:, None, None], refit=lambda results: 0)
+    assert search.study_.recommendations().loc["a", "action"] == "change"
+    assert re.search(r"a: 1 instead of 0 gains 0\.[23]", words(search))
+    assert "about as good" not in words(search)
+
+
+@pytest.mark.parametrize("part", [{"max_trials": 60}, {"design": "fractional"}])
+def test_a_part_of_a_grid_says_what_it_only_predicts_and_asks_for_the_rest(part):
+    skill = 0.7 + np.add.outer(np.add.outer([0, 0.02, 0.04, 0.1], np.arange(5) / 100), np.zeros(5))
+    text = words(study_of(skill, order=1, **part))
+    assert "costs a predicted 0." in text
+    assert "To settle more, run more of the grid" in text
+
+
 def test_the_costliest_change_leads_and_prefixes_go():
     skill = np.array([[0.6, 0.63], [0.95, 0.98]])[..., None]
     grid = {"model__b": [0, 1], "model__a": [0, 1]}
@@ -214,6 +229,7 @@ def test_every_sentence_of_a_drawn_study_agrees_with_its_tables(seed):
         others = changes.loc[name].query("low > 0")["cost"]
         assert change["worse"] == (change["low"] > 0 or (change["cost"] > others).any())
         setting = tuple((winner | {name: level}).values())
+        assert change["predicted"] == (setting not in estimates.index)
         if setting in estimates.index:
             neighbour = estimates.loc[setting]
             assert change["cost"] == pytest.approx(own["estimate"] - neighbour["estimate"])
@@ -231,7 +247,7 @@ def test_every_sentence_of_a_drawn_study_agrees_with_its_tables(seed):
         assert is_near([bound], [own["loss_high"]])
     for line in said["What matters"] + said.get("Not settled", []):
         for level, *numbers in re.findall(
-            rf"(?:^\w:|\.) (\d)(?: instead of \d)? costs {AMOUNT}", line
+            rf"(?:^\w: |\. \w=)(\d)(?: instead of \d)? costs (?:a predicted )?{AMOUNT}", line
         ):
             change = changes.loc[line[0], int(level)]
             assert is_near(numbers, change[["cost", "low", "high"]])

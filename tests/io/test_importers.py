@@ -372,12 +372,26 @@ def test_halving_is_tested_on_its_first_round_and_won_in_its_last(resource, tabl
         assert study.best_score == pytest.approx(search.best_score_)
         assert study.expected_score().value == pytest.approx(search.best_score_, abs=0.05)
         assert sorted(study.anova["SS"]) == pytest.approx(sorted(first.anova["SS"]))
+        assert study.shortlist()["fit_time"].isna().all()
+        assert "duplicate" not in words(study)
         assert f"score come from round 2, with n_resources={search.n_resources_[-1]}" in words(
             study
         )
     last = words(Study.from_cv_results(results[results["iter"] == 2]))
     assert "All results come from round 2" in last
     assert "selected for their earlier scores" in last
+
+
+def test_a_change_that_reached_the_last_round_of_halving_is_judged_there():
+    scores = {(0, 1): 0.5, (0, 2): 0.7, (0, 3): 0.71, (1, 2): 0.7, (1, 3): 0.9}
+    rng = np.random.default_rng(0)
+    rows = [
+        {"iter": i, "n_resources": 100 * 3**i, "param_depth": depth, "params": {"depth": depth}}
+        | {f"split{k}_test_score": score + rng.normal(0, 0.01) for k in range(5)}
+        for (i, depth), score in scores.items()
+    ]
+    changes = Study.from_cv_results(pd.DataFrame(rows)).changes()
+    assert changes["cost"].tolist() == pytest.approx([0.21, 0.2], abs=0.03)
 
 
 def optuna_study(objective, n_trials, **settings):
