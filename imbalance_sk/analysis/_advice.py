@@ -6,8 +6,9 @@ from enum import StrEnum
 
 import numpy as np
 
-from imbalance_sk.analysis._changes import Change
+from imbalance_sk.analysis._changes import Change, within_their_branch
 from imbalance_sk.analysis._findings import Findings
+from imbalance_sk.analysis._true_scores import TrueScores
 from imbalance_sk.design import Factor
 from imbalance_sk.stats import Evidence
 
@@ -36,7 +37,7 @@ class Recommendation:
     winner : int or None
         The position of the winner's level. None if the factor belongs to another branch.
     changes : list of Change
-        To each of the other levels.
+        To each of the other levels. In another branch, they start from that branch's best.
     evidence : Evidence
         That of the factor's strongest effect in the ANOVA.
     share : float
@@ -65,7 +66,12 @@ class Recommendation:
 
 
 def recommend(
-    findings: Findings, winner: int, changes: Sequence[Change], little: float, doubt: float
+    findings: Findings,
+    true: TrueScores,
+    winner: int,
+    changes: Sequence[Change],
+    little: float,
+    doubt: float,
 ) -> list[Recommendation]:
     """Return the advice on each factor, in the grid's order.
 
@@ -82,7 +88,9 @@ def recommend(
                 found, share = min(found, evidence, key=strongest_first.index), share + own_share
         level = int(findings.record.tested_codes[winner, i])
         own = [change for change in changes if change.factor == i]
-        action = _action(own, little, doubt, has_winner=level >= 0)
+        if level < 0:
+            own = within_their_branch(true, own)
+        action = _action(own, little, doubt)
         share = float(np.nan_to_num(share))
         advice.append(
             Recommendation(factor, level if level >= 0 else None, own, action, found, share)
@@ -90,10 +98,10 @@ def recommend(
     return advice
 
 
-def _action(changes: Sequence[Change], little: float, doubt: float, *, has_winner: bool) -> Action:
-    if has_winner and any(change.high < 0 and change.cost < -little for change in changes):
+def _action(changes: Sequence[Change], little: float, doubt: float) -> Action:
+    if any(change.high < 0 and change.cost < -little for change in changes):
         return Action.CHANGE
-    if has_winner and all(c.is_worse for c in changes) and not all(c.fails for c in changes):
+    if all(c.is_worse for c in changes) and not all(c.fails for c in changes):
         return Action.SET
     if any(change.is_worse for change in changes):
         return Action.AVOID

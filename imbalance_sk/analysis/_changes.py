@@ -1,5 +1,6 @@
 """What it costs to change one of the winner's levels."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -44,11 +45,28 @@ def changes_of(findings: Findings, true: TrueScores, winner: int) -> list[Change
     changes = []
     for factor, n_levels in enumerate(grid.n_levels):
         others = [level for level in range(n_levels) if level != own[factor]]
-        of_factor = [_change(findings, true, winner, factor, level) for level in others]
-        # A change that costs more than one which is shown to be worse cannot be the safer one.
-        least = min((change.cost for change in of_factor if change.low > 0), default=np.inf)
-        changes += [replace(c, is_worse=c.fails or c.low > 0 or c.cost > least) for c in of_factor]
+        changes += _judged([_change(findings, true, winner, factor, level) for level in others])
     return changes
+
+
+def within_their_branch(true: TrueScores, changes: Sequence[Change]) -> list[Change]:
+    """Judge the changes of a factor that the winner lacks against the best of themselves."""
+    rows = [change.row for change in changes if change.row is not None]
+    best = true.best_among(np.isin(np.arange(len(true.codes)), rows))
+    rebased = []
+    for change in changes:
+        if best is None or change.row is None:
+            rebased.append(change)
+        else:
+            cost, low, high = true.cost(best, change.row)
+            rebased.append(replace(change, cost=cost, low=low, high=high))
+    return _judged(rebased)
+
+
+def _judged(of_factor: Sequence[Change]) -> list[Change]:
+    # A change that costs more than one which is shown to be worse cannot be the safer one.
+    least = min((change.cost for change in of_factor if change.low > 0), default=np.inf)
+    return [replace(c, is_worse=c.fails or c.low > 0 or c.cost > least) for c in of_factor]
 
 
 def _change(findings: Findings, true: TrueScores, winner: int, factor: int, level: int) -> Change:

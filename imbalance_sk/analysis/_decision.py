@@ -88,7 +88,7 @@ class Decision:
     @functools.cached_property
     def advice(self) -> list[Recommendation]:
         doubt = min(_MOST_DOUBT * self.little, 2 * _MOST_OF_THE_LEAD * self._lead)
-        return recommend(self.findings, self.winner, self.changes, self.little, doubt)
+        return recommend(self.findings, self.around, self.winner, self.changes, self.little, doubt)
 
     @functools.cached_property
     def guess(self) -> float | None:
@@ -257,8 +257,7 @@ class Decision:
         if not item.by_cost:
             return None
         worst, best = item.by_cost[0], item.by_cost[-1]
-        if item.winner is not None:
-            return Gap(item.winner, worst.level, Interval(worst.cost, worst.low, worst.high))
-        if best is worst or best.row is None or worst.row is None:
+        if item.winner is None and best is worst:
             return None
-        return Gap(best.level, worst.level, self.around.cost(best.row, worst.row))
+        start = best.level if item.winner is None else item.winner
+        return Gap(start, worst.level, Interval(worst.cost, worst.low, worst.high))

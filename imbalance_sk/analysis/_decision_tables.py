@@ -45,12 +45,11 @@ def shortlist_table(decision: Decision, n: int | None) -> pd.DataFrame:
 
 
 def change_table(decision: Decision) -> pd.DataFrame:
-    rows = []
-    for item in decision.advice:
-        for change in item.changes:
-            [level] = _values(item.factor, [change.level])
-            cost = change.cost, change.low, change.high
-            rows.append([item.factor.name, level, *cost, change.is_worse, change.is_predicted])
+    factors, rows = decision.findings.setup.grid.varied_factors, []
+    for change in decision.changes:
+        factor, cost = factors[change.factor], (change.cost, change.low, change.high)
+        [level] = _values(factor, [change.level])
+        rows.append([factor.name, level, *cost, change.is_worse, change.is_predicted])
     numbers = dict.fromkeys(["cost", "low", "high"], float)
     return _frame(rows, factor=str, level=object, **numbers, worse=bool, predicted=bool)
 

@@ -378,7 +378,8 @@ class Study:
             is "change", "set", "avoid", "undecided", "free" or "untested". The costliest change
             goes from `best` to `worst` and costs `gain`, from `low` to `high`. From the ANOVA,
             `evidence` is that of the factor's strongest effect, and `share` its part of the
-            variation, with the interactions that are shown.
+            variation, with the interactions that are shown. A factor that the winner lacks is
+            judged within its own branch.
         """
         return advice_table(self.analysed.about(metric).decision)
 

@@ -103,7 +103,7 @@ def test_named_levels_label_the_study_and_objects_stay_in_scikit_learns_tables(
     assert search.cv_results_["param_model__C"].mask.tolist() == [
         "model__C" not in p for p in search.cv_results_["params"]
     ]
-    assert "within model=linear" in words(search)
+    assert "Use sampler=none, model=tree, model__max_depth=" in words(search)
     if not settings:
         assert search.report(tmp_path / "report.html").stat().st_size > 10_000
 
@@ -120,6 +120,7 @@ def test_a_parent_is_advised_by_its_best_child():
     study = Study.from_frame(frame, "y", ["m", "x", "z"], split="split")
     assert study.analyze().gain("m").best == "b"
     assert study.recommendations()["keep"].tolist() == [["a"], [2], [0, 1]]
+    assert study.changes().query("factor == 'z'")["cost"].tolist() == pytest.approx([0.3] * 2, 0.1)
 
 
 def test_a_flat_grid_is_shown_the_list_to_write(binary):
