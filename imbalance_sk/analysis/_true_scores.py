@@ -7,6 +7,7 @@ from numbers import Real
 
 import numpy as np
 
+from imbalance_sk._threads import one_blas_thread
 from imbalance_sk.analysis._findings import Findings
 from imbalance_sk.analysis._intervals import Interval
 from imbalance_sk.analysis._pooled_score import pooled_score
@@ -85,6 +86,7 @@ class TrueScores:
         return self.draws.max(axis=0)
 
 
+@one_blas_thread()
 def true_scores(
     findings: Findings, winner: int, tried: np.ndarray, untried: np.ndarray
 ) -> TrueScores:

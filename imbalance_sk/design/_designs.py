@@ -7,10 +7,10 @@ from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from imbalance_sk._arguments import check_integer, check_option, make_rng
 from imbalance_sk._model_matrix import confounded_terms, decompose, term_name
+from imbalance_sk._threads import one_blas_thread
 from imbalance_sk._types import RandomState
 from imbalance_sk.design._grid import Grid, ParamGrid
 from imbalance_sk.design._optimal import optimal_fraction
@@ -153,8 +153,7 @@ def _check_size(given: str, n_runs: int, grid: Grid, order: int) -> None:
 
 def _check_estimable(grid: Grid, candidates: np.ndarray, order: int) -> None:
     matrix = grid.model_matrix(order)
-    # On a busy machine, threads would wait for each other far longer than they work.
-    with threadpool_limits(1, user_api="blas"):
+    with one_blas_thread():
         _, _, unseen = decompose(matrix(candidates[:, grid.varied]))
     terms = confounded_terms(matrix, unseen)
     if terms:

@@ -12,9 +12,9 @@ operations and not in seconds, and a change to any number here makes stored frac
 from collections.abc import Sequence
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from imbalance_sk._model_matrix import ModelMatrix, model_terms
+from imbalance_sk._threads import one_blas_thread
 
 # The runs of a batch move unaware of each other, so the more there are, the more of them clash.
 _PARAMETERS_PER_RUN_OF_A_BATCH = 16
@@ -40,8 +40,7 @@ def optimal_fraction(
     """Return distinct runs that make the determinant of the information matrix large."""
     exchange = _Exchange(n_levels, order)
     n_starts = int(np.clip(_RUNS_OF_ALL_STARTS // n_runs, 1, _MOST_STARTS))
-    # The matrix calls are many and short. On a busy machine, threads would wait at each of them.
-    with threadpool_limits(1, user_api="blas"):
+    with one_blas_thread():
         designs = [exchange.improve(_random_runs(n_levels, n_runs, rng)) for _ in range(n_starts)]
         if n_starts == 1:
             return designs[0]
