@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 import torch
 from comparisons import assert_same_tables
+from joblib.externals.loky import get_reusable_executor
 from probes import Probe, note, noted, pipeline_study
 from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
@@ -71,6 +72,8 @@ class Traveller(Probe):
 
 
 def test_a_study_goes_to_each_process_once(table, tmp_path):
+    # Workers that earlier tests have grown might be replaced in the middle of this study.
+    get_reusable_executor(reuse=True).shutdown(wait=True)
     FactorialSearchCV(Traveller(log=tmp_path / "log"), {"width": range(1, 9)}, n_jobs=2).fit(*table)
     arrivals = noted(tmp_path / "log", "arrived")
     assert 1 <= len(arrivals) == len(set(arrivals)) <= 2
